@@ -1,0 +1,54 @@
+#include "base/memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+static void *checked(void *block)
+{
+    if (!block) {
+        fputs("precigraph: out of memory; use fewer --threads, or a machine with more memory\n", stderr);
+        _exit(2);
+    }
+    return block;
+}
+
+void *pg_alloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size));
+}
+
+void *pg_realloc(void *block, size_t count, size_t size)
+{
+    return checked(reallocarray(block, count ? count : 1, size));
+}
+
+uint32_t *pg_alloc_ids(size_t count)
+{
+    return memset(pg_realloc(NULL, count, sizeof(uint32_t)), 0xff, count * sizeof(uint32_t));
+}
+
+char *pg_copy_string(const char *string)
+{
+    return checked(strdup(string));
+}
+
+char *pg_format(const char *format, ...)
+{
+    char *string = NULL;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&string, format, arguments);
+    va_end(arguments);
+    return checked(length < 0 ? NULL : string);
+}
+
+void *pg_vec_grow(void *elements, uint32_t *capacity, size_t needed, size_t size)
+{
+    size_t room = PG_MIN(PG_MAX(needed + 8, (size_t)*capacity * 2), PG_NONE - 1);
+
+    *capacity = (uint32_t)room;
+    return room < needed ? checked(NULL) : pg_realloc(elements, room, size);
+}
