@@ -1,0 +1,30 @@
+/* compare/compare.h: the entry points that run the passes. */
+#ifndef PG_COMPARE_COMPARE_H
+#define PG_COMPARE_COMPARE_H
+#include "base/error.h"
+#include "compare/comparison.h"
+
+typedef enum { PG_MATCH_AUTO, PG_MATCH_EXACT, PG_MATCH_FUZZY } pg_match_mode;
+
+/* Each pointer may be NULL. Threads may share one set of these. */
+typedef struct {
+    pg_match_mode mode;
+    struct pg_layer_mapping *layers;
+    struct pg_pins *pins;
+    struct pg_policy *policy;
+    pg_graph *noise; /* a second golden run of this step and rank */
+} pg_compare_settings;
+
+/* Pairs, judges and ranks a new comparison. Fails if the two dumps are of kinds that cannot be compared. */
+pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err);
+
+/* A manual match, or with one node PG_NONE, the undoing of the other's match. */
+typedef struct {
+    uint32_t node[PG_SIDE_COUNT];
+    bool descendants; /* also match automatically, or unmatch, everything below */
+} pg_edit;
+
+/* Applies the edits in order to a copy of `base`, then judges and ranks again. A node that is matched by hand
+ * leaves its earlier match. The copy borrows the graphs: free it before `base`. */
+pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *edits, size_t count);
+#endif

@@ -1,0 +1,173 @@
+/* compare/comparison.h: two graphs, the matches between them and the verdicts on those.
+ *
+ * Pairing, judging and ranking are separate passes over this one structure. One run alone is a comparison
+ * without a golden graph: it has no matches, and its suspects are the origins of NaN and Inf.
+ * The arrays go into result files as they are, so structs only grow at their end and enums only gain members.
+ */
+#ifndef PG_COMPARE_COMPARISON_H
+#define PG_COMPARE_COMPARISON_H
+#include "builder/graph.h"
+
+typedef enum { PG_TARGET, PG_GOLDEN, PG_SIDE_COUNT } pg_side;
+
+/* Why a pair was made. */
+typedef enum {
+    PG_RULE_SAME_NAME,
+    PG_RULE_CALL_ORDER,
+    PG_RULE_SAME_PLACE,
+    PG_RULE_SAME_WEIGHTS,
+    PG_RULE_SAME_INPUTS,
+    PG_RULE_SAME_SHAPES,
+    PG_RULE_SAME_OP,
+    PG_RULE_FUSED,
+    PG_RULE_FORWARD_TWIN,
+    PG_RULE_RECOMPUTED,
+    PG_RULE_SAME_MEMBERS,
+    PG_RULE_LAYER_MAPPING,
+    PG_RULE_MANUAL,
+    PG_RULE_COUNT
+} pg_rule;
+
+/* A group of target nodes and golden nodes that do the same work. Mostly one of each; a fused op stands
+ * against the run of siblings that it replaces. A call that only one side recomputes has a match of its own,
+ * whose member on the other side also belongs to the original's match. */
+typedef struct {
+    pg_span members[PG_SIDE_COUNT];   /* in pg_comparison.members, in execution order */
+    uint32_t boundary[PG_SIDE_COUNT]; /* the member that gives the group's output; links point to it */
+    pg_span pairs;                    /* in pg_comparison.pairs; inputs come before outputs within a node */
+    uint32_t rule;
+} pg_match;
+
+/* How the two slots of a pair differ, other than in their numbers. */
+enum {
+    PG_DIFFERS_IN_SHAPE = 1,
+    PG_DIFFERS_IN_DTYPE = 2,
+    PG_DIFFERS_IN_VALUE = 4, /* scalars; also a tensor against a scalar or null */
+    PG_DIFFERS_IN_CHECKSUM = 8,
+    PG_DIFFERS_IN_FINITENESS = 16,
+    PG_DIFFERS_IN_REQUIRES_GRAD = 32,
+};
+
+typedef struct {
+    uint32_t slot[PG_SIDE_COUNT]; /* PG_NONE on one side for a surplus slot */
+    float error;                  /* relative to the tensor's magnitude; see compare/metrics.h */
+    uint8_t differences;
+    uint8_t stat;     /* the statistic that gave `error` */
+    uint8_t measured; /* both sides had something to compare */
+    uint8_t unused;
+} pg_slot_pair;
+
+typedef enum {
+    PG_PASS,
+    PG_INHERITED,
+    PG_WARNING,
+    PG_ERROR,
+    PG_UNMATCHED,
+    PG_NOT_COMPARED,
+    PG_STATE_COUNT
+} pg_state;
+
+/* What a verdict rests on. */
+typedef enum {
+    PG_FINDING_NONE,
+    PG_FINDING_ERROR_JUMPS,
+    PG_FINDING_NON_FINITE,
+    PG_FINDING_INPUT_DIFFERS,
+    PG_FINDING_WEIGHT_DIFFERS,
+    PG_FINDING_SCALAR_DIFFERS,
+    PG_FINDING_SHAPE_DIFFERS,
+    PG_FINDING_DTYPE_DIFFERS,
+    PG_FINDING_CHOICE_FLIPS,
+    PG_FINDING_GAP,
+    PG_FINDING_SURPLUS_SLOT,
+    PG_FINDING_CHECKSUM_DIFFERS,
+    PG_FINDING_REQUIRES_GRAD,
+    PG_FINDING_INHERITED,
+    PG_FINDING_IGNORED,
+    PG_FINDING_NO_DATA,
+    PG_FINDING_COUNT
+} pg_finding;
+
+/* One for each target node. The members of a group share their boundary's numbers. */
+typedef struct {
+    float input_error, output_error; /* the largest among its tensors; infinite for a new NaN or Inf */
+    float noise;                     /* the output error that rounding alone would explain */
+    float excess;                    /* the finding's size over what noise and inputs explain */
+    uint32_t pair;     /* the slot pair that the finding is about (for one run alone, the slot), or PG_NONE */
+    uint32_t upstream; /* the target node that handed this one its largest error, or PG_NONE */
+    uint32_t cause;    /* the target node where that error began (itself, for a suspect), or PG_NONE */
+    uint8_t finding;
+    uint8_t unused[3];
+} pg_verdict;
+
+/* What the user's policy and a second golden run allow a target node. */
+typedef struct {
+    float tolerance; /* errors up to this pass */
+    float noise;     /* the error between two golden runs here */
+    uint32_t ignored;
+} pg_allowance;
+
+/* A cause, with the later causes at the same op or source line folded into it. */
+typedef struct {
+    uint32_t node;
+    pg_span repeats;           /* in pg_comparison.repeats: the target nodes folded in */
+    uint32_t consequences;     /* how many nodes inherit from it and its repeats */
+    uint32_t last_consequence; /* the farthest of them; `upstream` leads back from there. Or PG_NONE */
+    uint32_t tier;             /* lower tiers rank first, across graphs too */
+} pg_suspect;
+
+typedef struct {
+    uint32_t match; /* or PG_NONE */
+    uint8_t state;
+    uint8_t worst; /* the worst of pass, inherited, warning and error in the subtree; else its own state */
+    uint8_t unused[2];
+} pg_standing;
+
+typedef struct {
+    pg_graph *graph[PG_SIDE_COUNT]; /* no golden for one run alone */
+    bool borrows_graphs;
+    PG_VEC(pg_standing) standing[PG_SIDE_COUNT]; /* by node */
+    PG_VEC(pg_match) matches;
+    pg_ids members;
+    PG_VEC(pg_slot_pair) pairs;
+    PG_VEC(pg_verdict) verdicts;
+    PG_VEC(pg_allowance) allowances; /* by target node; empty if there are none */
+    PG_VEC(pg_suspect) suspects;     /* likeliest cause first */
+    pg_ids repeats;
+} pg_comparison;
+
+/* Takes the graphs; `golden` may be NULL. Nothing is matched or judged yet. */
+pg_comparison *pg_comparison_new(pg_graph *target, pg_graph *golden);
+void pg_comparison_free(pg_comparison *comparison); /* accepts NULL */
+/* Checks every id in a comparison that came from a file. */
+bool pg_comparison_restore(pg_comparison *comparison);
+
+/* Ids appear in reports: never rename one. The finding "none" is NULL. */
+extern const char *const pg_side_names[PG_SIDE_COUNT];
+extern const char *const pg_state_names[PG_STATE_COUNT];
+extern const char *const pg_finding_names[PG_FINDING_COUNT];
+extern const char *const pg_rule_names[PG_RULE_COUNT];
+
+static inline pg_side pg_other_side(pg_side side)
+{
+    return side == PG_TARGET ? PG_GOLDEN : PG_TARGET;
+}
+
+static inline const pg_match *pg_match_of(const pg_comparison *comparison, pg_side side, uint32_t node)
+{
+    uint32_t match = comparison->standing[side].at[node].match;
+
+    return match == PG_NONE ? NULL : &comparison->matches.at[match];
+}
+
+/* The boundary node on the other side, or PG_NONE. */
+static inline uint32_t pg_partner(const pg_comparison *comparison, pg_side side, uint32_t node)
+{
+    const pg_match *match = pg_match_of(comparison, side, node);
+
+    return match ? match->boundary[pg_other_side(side)] : PG_NONE;
+}
+
+/* The share of records that were compared, on the side where it is lower. Structure dumps count nodes. */
+double pg_coverage(const pg_comparison *comparison);
+#endif

@@ -1,0 +1,25 @@
+/* report/export.h: the formats that --format adds to a result folder. */
+#ifndef PG_REPORT_EXPORT_H
+#define PG_REPORT_EXPORT_H
+#include "report/result.h"
+
+/* A format has one of the two writers. Files go into `folder`, which exists. */
+typedef struct {
+    const char *name;
+    pg_status (*write_graph)(const pg_comparison *comparison, pg_place place, const pg_options *options,
+                             const char *folder, pg_error *err);
+    pg_status (*write_result)(const pg_result *result, const pg_options *options, const char *folder,
+                              pg_error *err);
+} pg_export_format;
+
+extern const pg_export_format pg_formats[]; /* ends with a NULL name */
+
+/* Run the writers of one kind for options->formats. */
+pg_status pg_export_graph(const pg_comparison *comparison, pg_place place, const pg_options *options,
+                          const char *folder, pg_error *err);
+pg_status pg_export_whole(const pg_result *result, const pg_options *options, const char *folder,
+                          pg_error *err);
+
+/* `precigraph export`: writes options->formats of a stored result into options->output. */
+pg_status pg_export(const char *result_folder, const pg_options *options, pg_error *err);
+#endif

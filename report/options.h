@@ -1,0 +1,49 @@
+/* report/options.h: the one table of job options. The command line and the API both set them through it. */
+#ifndef PG_REPORT_OPTIONS_H
+#define PG_REPORT_OPTIONS_H
+#include "compare/compare.h"
+
+typedef enum { PG_FAIL_ON_ERROR, PG_FAIL_ON_WARNING, PG_FAIL_NEVER } pg_fail_on;
+
+/* Strings are borrowed. */
+typedef struct {
+    const char *target, *golden; /* no golden: one run alone */
+    const char *output;          /* NULL: nothing is written */
+    unsigned formats;            /* bit i stands for pg_formats[i] */
+    unsigned match;              /* pg_match_mode */
+    unsigned fail_on;            /* pg_fail_on */
+    const char *layer_mapping, *pairs, *policy, *noise;
+    double min_coverage; /* a fraction */
+    bool complete_stack;
+} pg_options;
+
+typedef enum {
+    PG_OPTION_FLAG,
+    PG_OPTION_INPUT_PATH, /* a server must confine these */
+    PG_OPTION_OUTPUT_PATH,
+    PG_OPTION_CHOICE,
+    PG_OPTION_PERCENT,
+    PG_OPTION_FORMAT,
+} pg_option_type;
+
+/* The jobs that an option has a meaning for. */
+enum { PG_FOR_COMPARE = 1, PG_FOR_BUILD = 2, PG_FOR_EXPORT = 4 };
+
+typedef struct {
+    const char *name;       /* after "--" */
+    const char *short_name; /* after "-", or NULL */
+    pg_option_type type;
+    unsigned jobs;
+    size_t offset;        /* in pg_options */
+    const char *argument; /* as help shows it; for a choice, the words in enum order, joined by '|' */
+    const char *help;
+} pg_option;
+
+extern const pg_option pg_option_table[]; /* ends with a NULL name */
+
+pg_options pg_default_options(void);
+/* '_' and '-' are the same in a name. NULL if there is no such option. */
+const pg_option *pg_find_option(pg_view name);
+/* A flag takes NULL, "true" or "false". */
+pg_status pg_set_option(pg_options *options, const pg_option *option, const char *value, pg_error *err);
+#endif
