@@ -213,6 +213,8 @@ export interface SideDetail {
   code: string | null;
   short_stack: string[];
   stack: string[];
+  /** On its own side, from a child of the root down to its parent. */
+  ancestors: string[];
   /** The nodes of its match on this side. */
   members: string[];
   twin: string | null;

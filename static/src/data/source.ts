@@ -1,0 +1,83 @@
+// The one interface through which the page reads: rest.ts asks the server, exported.ts an HTML export.
+import type {
+  Chart,
+  Edit,
+  Edits,
+  Flow,
+  Hit,
+  NodeDetail,
+  NodeRef,
+  OpCount,
+  Page,
+  Place,
+  Row,
+  SearchQuery,
+  Summary,
+  TreeFilter,
+} from './types';
+
+export interface Range {
+  offset: number;
+  limit: number;
+}
+
+export interface FlowQuery {
+  limit: number;
+  offset?: number;
+  around?: string;
+  micro_step?: number;
+}
+
+export interface ChartQuery {
+  buckets: number;
+  from?: number;
+  to?: number;
+}
+
+export interface Editor {
+  list(): Promise<Edits>;
+  apply(edit: Edit): Promise<Edits>;
+  undo(): Promise<Edits>;
+  exportConfig(): Promise<Blob>;
+  importConfig(file: Blob): Promise<Edits>;
+}
+
+/** One step and rank. Its answers never change; after an edit, take a new one. */
+export interface GraphSource {
+  readonly place: Place;
+  /** Null where the result is read-only. */
+  readonly editor: Editor | null;
+  /** Null where nothing was left out. */
+  readonly excerpt: { kept: number; total: number } | null;
+  /** How many of the row's children were left out. */
+  omittedBelow(row: Row): number;
+  children(parent: NodeRef, filter: TreeFilter, range: Range): Promise<Page<Row>>;
+  node(ref: NodeRef, filter: TreeFilter, slotOffset?: number): Promise<NodeDetail>;
+  flow(parent: NodeRef, query: FlowQuery): Promise<Flow>;
+  search(query: SearchQuery, range: Range): Promise<Page<Hit>>;
+  ops(): Promise<OpCount[]>;
+  chart(query: ChartQuery): Promise<Chart>;
+  trace(node: string, range: Range): Promise<Page<Row>>;
+}
+
+export interface ResultSource {
+  /** Null in an HTML export. */
+  readonly id: string | null;
+  readonly summary: Summary;
+  graph(place: Place): GraphSource;
+  /** Over all steps and ranks. */
+  search(query: SearchQuery, range: Range): Promise<Page<Hit>>;
+  /** The same result after an edit, with nothing remembered from before it. */
+  revised(summary: Summary): ResultSource;
+}
+
+export type Failure = 'unauthorized' | 'unreachable' | 'refused' | 'left-out';
+
+export class SourceError extends Error {
+  constructor(
+    readonly failure: Failure,
+    detail = '',
+  ) {
+    super(detail);
+  }
+}

@@ -1,0 +1,121 @@
+// Opens the result that the page is about.
+import { batch, computed, effect, signal, untracked } from '@preact/signals';
+import { samePlace } from '../data/address';
+import { exportedSource } from '../data/exported';
+import { Client, restSource } from '../data/rest';
+import type { ResultSource } from '../data/source';
+import type { ExportedResult, Summary, TreeFilter } from '../data/types';
+import { token } from './preferences';
+import { changeView, view } from './view';
+
+const POLL_MS = 250;
+
+export type Session =
+  | { phase: 'loading' | 'running' | 'empty' | 'failed' }
+  | { phase: 'token'; refused: boolean }
+  | { phase: 'error'; error: unknown }
+  | { phase: 'ready'; source: ResultSource };
+
+export const session = signal<Session>({ phase: 'loading' });
+export const source = computed(() => (session.value.phase === 'ready' ? session.value.source : null));
+export const summary = computed(() => source.value?.summary ?? null);
+/** One run alone, with no golden side. */
+export const single = computed(() => summary.value?.kind === 'build');
+
+export const graphSummary = computed(() => {
+  const wanted = { step: view.step.value ?? -1, rank: view.rank.value ?? -1 };
+  return summary.value?.graphs.find((graph) => samePlace(graph, wanted)) ?? null;
+});
+
+export const graph = computed(() => {
+  const place = graphSummary.value;
+  return place && source.value && source.value.graph({ step: place.step, rank: place.rank });
+});
+
+export const treeFilter = computed<TreeFilter>(() => ({
+  differences: view.differences.value,
+  micro_step: view.micro.value,
+}));
+
+/** Opens on the answer: a view that names no graph or node gets the first suspect's. */
+export function completeView(): void {
+  const result = summary.peek();
+  if (!result) return;
+  const step = view.step.peek();
+  const rank = view.rank.peek();
+  const candidates = [...result.suspects, ...result.graphs];
+  const place =
+    candidates.find((at) => at.step === (step ?? at.step) && at.rank === (rank ?? at.rank)) ?? candidates[0];
+  if (!place) return;
+  changeView({ comparison: source.peek()?.id ?? '', step: place.step, rank: place.rank });
+  if (!view.node.peek() && 'node' in place) changeView({ node: place.node, side: 'target' });
+}
+
+function show(opened: ResultSource): void {
+  batch(() => {
+    session.value = { phase: 'ready', source: opened };
+    completeView();
+  });
+}
+
+/** Asks for everything anew, after an edit or a failure. */
+export function refresh(next: Summary | null = summary.value): void {
+  if (source.value && next) session.value = { phase: 'ready', source: source.value.revised(next) };
+  else connect();
+}
+
+let attempts = 0;
+
+function connect(): void {
+  const attempt = ++attempts;
+  if (!token.value) {
+    session.value = { phase: 'token', refused: false };
+    return;
+  }
+  const client = new Client(token.value, () => {
+    if (attempt !== attempts) return;
+    attempts++;
+    session.value = { phase: 'token', refused: true };
+  });
+
+  async function open(): Promise<void> {
+    const comparison = await client.comparison(view.comparison.value);
+    if (attempt !== attempts) return;
+    if (!comparison) {
+      session.value = { phase: 'empty' };
+    } else if (comparison.summary) {
+      show(restSource(client, comparison.id, comparison.summary));
+    } else if (comparison.state === 'failed') {
+      session.value = { phase: 'failed' };
+    } else {
+      session.value = { phase: 'running' };
+      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      await open();
+    }
+  }
+
+  session.value = { phase: 'loading' };
+  open().catch((error: unknown) => {
+    if (attempt === attempts) session.value = { phase: 'error', error };
+  });
+}
+
+export function signIn(typed: string): void {
+  token.value = typed;
+  if (session.value.phase === 'token') connect();
+}
+
+export function startSession(): void {
+  const embedded = document.getElementById('exported-result')?.textContent;
+  if (embedded) {
+    show(exportedSource(JSON.parse(embedded) as ExportedResult));
+    return;
+  }
+  let usedToken: string | undefined;
+  effect(() => {
+    const id = view.comparison.value;
+    if (token.value === usedToken && id === source.peek()?.id) return;
+    usedToken = token.value;
+    untracked(connect);
+  });
+}

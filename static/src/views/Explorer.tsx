@@ -1,0 +1,104 @@
+// The middle of the page: the chart, and below it the tree or the graph.
+import type { JSX } from 'preact';
+import { t } from '../i18n';
+import { showMode } from '../state/commands';
+import { chartShown } from '../state/preferences';
+import { detail, jumpTo, jumps } from '../state/selection';
+import { single } from '../state/session';
+import { closeOthers } from '../state/tree';
+import { changeView, view } from '../state/view';
+import { ErrorChart } from './ErrorChart';
+import { Tree } from './Tree';
+import { IconButton, Switch, Tabs } from './controls';
+import { GraphView } from './graph/GraphView';
+import { Icon } from './icons';
+
+/** What a module's name adds to its parent's: "mlp" for Module.layers.0.mlp.MLP.forward.0 in layers.0. */
+function crumb(name: string, parent = ''): string {
+  const pathOf = (full: string) =>
+    /^(?:Module|Cell)\.(.+)\.[^.]+\.(?:forward|backward)\.\d+$/.exec(full)?.[1];
+  const path = pathOf(name);
+  const above = `${pathOf(parent)}.`;
+  return path?.startsWith(above) ? path.slice(above.length) : (path ?? name);
+}
+
+function Breadcrumbs(): JSX.Element {
+  const above = detail.state.value.value?.path.slice(0, -1) ?? [];
+  return (
+    <nav class="crumbs spring">
+      {above.map((step, at) => (
+        <>
+          {at > 0 && <Icon name="right" />}
+          <button type="button" title={step.node} onClick={() => jumpTo(step)}>
+            {crumb(step.node, above[at - 1]?.node)}
+          </button>
+        </>
+      ))}
+    </nav>
+  );
+}
+
+function HiddenSelection(): JSX.Element | null {
+  const node = detail.state.value.value;
+  const micro = view.micro.value;
+  const elsewhere = micro !== undefined && (node?.row.target ?? node?.row.golden)?.micro_step !== micro;
+  const hidden = view.mode.value === 'tree' ? node?.path.some(({ index }) => index === null) : elsewhere;
+  if (!node || !hidden) return null;
+  function show(): void {
+    changeView(elsewhere ? { micro: undefined } : { differences: false });
+    jumps.value++;
+  }
+  return (
+    <p class="banner">
+      {t().selectionHidden}
+      <button type="button" class="link" onClick={show}>
+        {t().showIt}
+      </button>
+    </p>
+  );
+}
+
+export function Explorer(): JSX.Element {
+  const mode = view.mode.value;
+  return (
+    <section class="explorer">
+      {chartShown.value && <ErrorChart />}
+      <div class="toolbar">
+        <Tabs
+          kind="segments"
+          value={mode}
+          options={(['tree', 'graph'] as const).map((each) => [each, [<Icon name={each} />, t()[each]]])}
+          onChange={showMode}
+        />
+        <Breadcrumbs />
+        {mode === 'tree' && (
+          <Switch
+            label={single.value ? t().nonFiniteOnly : t().differencesOnly}
+            on={view.differences.value}
+            onChange={(differences) => changeView({ differences })}
+          />
+        )}
+        {mode === 'graph' && !single.value && (
+          <Switch
+            label={t().inStep}
+            title={t().inStepHelp}
+            on={!view.apart.value}
+            onChange={(on) => changeView({ apart: !on })}
+          />
+        )}
+        <div class="button-row">
+          <IconButton icon="fold" label={t().closeOthers} shortcut="X" onClick={closeOthers} />
+          <IconButton
+            icon="chart"
+            label={t().command.chart}
+            shortcut="C"
+            pressed={chartShown.value}
+            onClick={() => (chartShown.value = !chartShown.value)}
+          />
+        </div>
+      </div>
+      <HiddenSelection />
+      {mode === 'tree' ? <Tree /> : <GraphView />}
+    </section>
+  );
+}

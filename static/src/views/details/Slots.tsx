@@ -1,0 +1,295 @@
+// A node's inputs, outputs and parameters: a line for each side, and one for how they differ.
+import { useSignal } from '@preact/signals';
+import type { JSX } from 'preact';
+import { otherSide, refOfRow } from '../../data/address';
+import type { Facts, NodeDetail, Page, Side, SlotLink, SlotRow, SlotSide } from '../../data/types';
+import { t } from '../../i18n';
+import { formatError, formatStatistic, numberOf, shortType } from '../../model/format';
+import { jumpTo } from '../../state/selection';
+import { graph } from '../../state/session';
+import { complain } from '../../state/toast';
+import { Empty } from '../controls';
+import { Icon } from '../icons';
+
+const DIGITS = 6;
+/** Each statistic with its two metrics. */
+const STATISTICS: Record<string, [difference: string, relative: string]> = {
+  Max: ['Max diff', 'MaxRelativeErr'],
+  Min: ['Min diff', 'MinRelativeErr'],
+  Mean: ['Mean diff', 'MeanRelativeErr'],
+  Norm: ['L2norm diff', 'NormRelativeErr'],
+};
+const COLUMNS = ['dtype', 'shape', ...Object.keys(STATISTICS), 'md5', 'requires_grad'];
+const DIFFERENCE_IN: Record<string, SlotRow['differences'][number]> = {
+  dtype: 'dtype',
+  shape: 'shape',
+  md5: 'checksum',
+  requires_grad: 'requires_grad',
+  value: 'value',
+};
+
+interface SlotProps {
+  slot: SlotRow;
+  columns: string[];
+  facts: Facts;
+}
+
+/** The digits from the first that differs are marked. */
+function Digits({ text, other }: { text: string; other: string | undefined }): JSX.Element {
+  const shown = formatStatistic(text, DIGITS);
+  const against = formatStatistic(other ?? text, DIGITS);
+  if (shown === against) return <>{shown}</>;
+  const alike = shown.length === against.length && shown.split('e')[1] === against.split('e')[1];
+  const same = alike ? [...shown].findIndex((character, at) => character !== against[at]) : 0;
+  return (
+    <>
+      {shown.slice(0, same)}
+      <mark>{shown.slice(same)}</mark>
+    </>
+  );
+}
+
+function cellClass({ slot, facts }: SlotProps, side: Side, column: string): string {
+  const difference = DIFFERENCE_IN[column];
+  const text = slot[side]?.fields[column] ?? '';
+  const marked = difference
+    ? slot.differences.includes(difference)
+    : (slot.blamed && facts.field === column) || /^-?(nan|inf)/i.test(text);
+  return `${column in STATISTICS ? 'number' : ''} ${marked ? 'differs' : ''}`;
+}
+
+function Fields(props: SlotProps & { side: Side; own: SlotSide }): JSX.Element {
+  const { slot, columns, side, own } = props;
+  const { fields } = own;
+  const other = slot[otherSide(side)]?.fields;
+  if ('value' in fields && !('shape' in fields)) {
+    return (
+      <>
+        <td class={cellClass(props, side, 'dtype')}>{shortType(fields.type ?? '')}</td>
+        <td
+          class={`value ${cellClass(props, side, 'value')}`}
+          colSpan={columns.length - 1}
+          title={fields.value}
+        >
+          {fields.value}
+        </td>
+      </>
+    );
+  }
+  return (
+    <>
+      {columns.map((column) => {
+        const text = fields[column] ?? '';
+        return (
+          <td
+            class={cellClass(props, side, column)}
+            title={column === 'dtype' ? `${fields.type} ${text}` : text}
+          >
+            {column in STATISTICS ? <Digits text={text} other={other?.[column]} /> : shortType(text)}
+          </td>
+        );
+      })}
+    </>
+  );
+}
+
+function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }): JSX.Element {
+  const all = useSignal(false);
+  const result = slot.role === 'output' || slot.role === 'gradient';
+  const links: SlotLink[] = result ? own.consumers : own.producer ? [own.producer] : [];
+  return (
+    <td class="links">
+      <div class={all.value ? 'all' : undefined}>
+        {links.slice(0, all.value ? undefined : 1).map(({ node, slot: label }) => (
+          <button
+            type="button"
+            class="link"
+            title={`${result ? t().consumer : t().producer}: ${node}, ${label}`}
+            onClick={() => jumpTo({ side, node })}
+          >
+            <Icon name={result ? 'to' : 'from'} />
+            <span>{node.replace(/^(Module|Cell|Tensor|Torch|Functional)\./, '')}</span>
+          </button>
+        ))}
+        {links.length > 1 && !all.value && (
+          <button type="button" class="tag" onClick={() => (all.value = true)}>
+            +{own.consumer_count - 1}
+          </button>
+        )}
+      </div>
+    </td>
+  );
+}
+
+function Deltas({ slot: { metrics }, columns }: SlotProps): JSX.Element {
+  return (
+    <tr class="delta">
+      <td class="side" title={t().deltaHelp}>
+        Δ
+      </td>
+      {columns.map((column) => {
+        const [difference = '', relative = ''] = STATISTICS[column] ?? [];
+        const amount = metrics[difference]?.trim();
+        if (amount === undefined) return <td />;
+        const share = parseFloat(metrics[relative] ?? '') / 100;
+        const sign = Number(amount) > 0 ? '+' : Number(amount) < 0 ? '-' : '';
+        return (
+          <td class="number" title={`${difference}: ${amount}\n${relative}: ${metrics[relative]}`}>
+            {Number.isFinite(share) && share > 0 ? sign + formatError(share) : formatStatistic(amount, 3)}
+          </td>
+        );
+      })}
+      <td />
+    </tr>
+  );
+}
+
+/** The fields and metrics that have no column. */
+function remarksOn(slot: SlotRow): [name: string, value: string][] {
+  const tabulated = 'Max diff' in slot.metrics ? Object.values(STATISTICS).flat() : [];
+  const { target, golden } = slot;
+  const names = Object.keys({ ...target?.fields, ...golden?.fields }).filter(
+    (name) =>
+      !COLUMNS.includes(name) &&
+      name !== 'value' &&
+      (name !== 'type' || (target && golden && target.fields.type !== golden.fields.type)),
+  );
+  return [
+    ...Object.entries(slot.metrics).filter(([name]) => !tabulated.includes(name)),
+    ...names.map((name): [string, string] => {
+      const values = new Set([target, golden].flatMap((side) => (side ? [side.fields[name] ?? '–'] : [])));
+      return [name, [...values].join(' / ')];
+    }),
+  ];
+}
+
+function Slot(props: SlotProps & { sides: readonly Side[]; grouped: boolean }): JSX.Element {
+  const { slot, columns, sides, grouped } = props;
+  const paired = sides.length > 1;
+  const deltas = 'Max diff' in slot.metrics && numberOf(slot.error ?? 0) !== 0;
+  const remarks = remarksOn(slot);
+  const lines = sides.length + Number(deltas) + Number(remarks.length > 0);
+  const labels = new Set(sides.flatMap((side) => slot[side]?.label ?? []));
+  return (
+    <tbody class={slot.blamed ? 'blamed' : undefined} data-role={slot.role}>
+      {sides.map((side, at) => {
+        const own = slot[side];
+        return (
+          <tr>
+            {at === 0 && (
+              <th
+                scope="rowgroup"
+                rowSpan={lines}
+                title={grouped ? sides.map((each) => slot[each]?.node).join('\n') : undefined}
+              >
+                {[...labels].map((label) => (
+                  <div>{label}</div>
+                ))}
+                {paired && slot.error !== null && slot.error !== 0 && (
+                  <div class="error-figure" title={t().errorHelp}>
+                    {t().slotError(formatError(slot.error))}
+                  </div>
+                )}
+              </th>
+            )}
+            {paired && (
+              <td class="side" title={t().side[side]}>
+                {t().sideLetter[side]}
+              </td>
+            )}
+            {own ? (
+              [<Fields {...props} side={side} own={own} />, <Links slot={slot} side={side} own={own} />]
+            ) : (
+              <td class="absent" colSpan={columns.length + 1}>
+                {t().absent}
+              </td>
+            )}
+          </tr>
+        );
+      })}
+      {deltas && <Deltas {...props} />}
+      {remarks.length > 0 && (
+        <tr>
+          {paired && <td />}
+          <td class="remarks" colSpan={columns.length + 1}>
+            {remarks.map(([name, value]) => (
+              <span title={t().metricHelp[name]}>
+                {name} <b>{value}</b>
+              </span>
+            ))}
+          </td>
+        </tr>
+      )}
+    </tbody>
+  );
+}
+
+export function Slots({ node, sides }: { node: NodeDetail; sides: readonly Side[] }): JSX.Element {
+  const turned = useSignal<{ of: NodeDetail; page: Page<SlotRow> } | null>(null);
+  const { items, offset, total } = turned.value?.of === node ? turned.value.page : node.slots;
+  const pageSize = node.slots.items.length;
+  if (total === 0) {
+    return (
+      <div class="slots">
+        <Empty>{t().noSlots}</Empty>
+      </div>
+    );
+  }
+
+  function turnTo(start: number): void {
+    graph.value
+      ?.node(refOfRow(node.row), {}, start)
+      .then(({ slots }) => (turned.value = { of: node, page: slots }), complain);
+  }
+
+  const used = (column: string) => items.some((slot) => sides.some((side) => slot[side]?.fields[column]));
+  const columns = COLUMNS.filter((column, at) => at < 2 || used(column));
+  const present = sides.filter((side) => node[side]);
+  return (
+    <div class="slots scrolls" data-verdict={node.row.state}>
+      <table>
+        <thead>
+          <tr>
+            <th colSpan={present.length > 1 ? 2 : 1}>{t().slot}</th>
+            {columns.map((column) => (
+              <th class={column in STATISTICS ? 'number' : undefined} title={t().metricHelp[column]}>
+                {column === 'requires_grad' ? 'grad' : column}
+              </th>
+            ))}
+            <th title={t().flowHelp}>{t().flow}</th>
+          </tr>
+        </thead>
+        {items.map((slot) => (
+          <Slot
+            slot={slot}
+            columns={columns}
+            facts={node.facts}
+            sides={present}
+            grouped={node.row.group !== null}
+          />
+        ))}
+      </table>
+      {total > pageSize && (
+        <div class="list-head">
+          <span class="spring">{t().slotRange(offset + 1, offset + items.length, total)}</span>
+          <button
+            type="button"
+            class="link"
+            disabled={offset === 0}
+            onClick={() => turnTo(offset - pageSize)}
+          >
+            {t().earlierSlots}
+          </button>
+          <button
+            type="button"
+            class="link"
+            disabled={offset + pageSize >= total}
+            onClick={() => turnTo(offset + pageSize)}
+          >
+            {t().laterSlots}
+          </button>
+        </div>
+      )}
+    </div>
+  );
+}
