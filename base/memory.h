@@ -17,6 +17,16 @@ typedef struct {
     uint32_t first, count;
 } pg_span;
 
+static inline bool pg_span_fits(pg_span span, uint32_t count)
+{
+    return (uint64_t)span.first + span.count <= count;
+}
+
+static inline bool pg_is_id_or_none(uint32_t id, uint32_t count)
+{
+    return id < count || id == PG_NONE;
+}
+
 /* All of these are released with free(). */
 void *pg_alloc(size_t count, size_t size); /* zeroed */
 void *pg_realloc(void *block, size_t count, size_t size);
@@ -50,5 +60,5 @@ void *pg_vec_grow(void *elements, uint32_t *capacity, size_t needed, size_t size
 #define PG_FILL(vec, n)                                                                                      \
     (free((vec).at), (vec).at = pg_alloc(n, sizeof *(vec).at), (vec).count = (vec).capacity = (n))
 #define PG_EACH(item, vec)                                                                                   \
-    for (__typeof__((vec).at) item = (vec).at; item && item < (vec).at + (vec).count; item++)
+    for (__typeof__((vec).at + 0) item = (vec).at; item && item < (vec).at + (vec).count; item++)
 #endif

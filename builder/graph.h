@@ -9,7 +9,7 @@
 
 typedef uint32_t pg_string; /* in pg_graph.strings; 0 is "" */
 
-enum { PG_ROOT = 0, PG_MAX_TREE_DEPTH = 1000 };
+enum { PG_ROOT = 0, PG_MAX_TREE_DEPTH = 1000, PG_MAX_MICRO_STEPS = 100000000 };
 
 typedef enum { PG_MODULE, PG_API, PG_COLLECTION, PG_GRADIENTS, PG_KIND_COUNT } pg_kind;
 typedef enum { PG_NO_DIRECTION, PG_FORWARD, PG_BACKWARD, PG_DIRECTION_COUNT } pg_direction;
@@ -219,4 +219,5 @@ void pg_stat_print(pg_text *out, const pg_value *value, pg_stat stat);
 /* Whether Max, Min or Mean is NaN or infinite. Norm overflows on healthy half-precision tensors. */
 bool pg_value_is_bad(const pg_value *value);
 bool pg_value_has_nan(const pg_value *value);
+pg_dtype pg_dtype_named(pg_view name); /* a C string: torch.float32, Float32, float32 */
 #endif

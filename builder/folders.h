@@ -1,0 +1,25 @@
+/* builder/folders.h: finds the workers' folders below a path: <run>/step<N>/(rank<M>|rank|proc<pid>). */
+#ifndef PG_BUILDER_FOLDERS_H
+#define PG_BUILDER_FOLDERS_H
+#include "base/error.h"
+#include "base/memory.h"
+
+typedef struct {
+    uint32_t step, rank;
+    char *folder; /* its dump.json may be missing, if the job died early */
+} pg_worker;
+
+/* What the user named. */
+typedef enum { PG_WORKER_FOLDER, PG_STEP_FOLDER, PG_RUN_FOLDER } pg_folder_level;
+
+typedef struct {
+    pg_folder_level level;
+    bool knows_step, knows_rank; /* a folder's name gave it; else it is 0 */
+    PG_VEC(pg_worker) workers;   /* by step, then rank */
+    pg_ids empty_steps;          /* step folders without a worker */
+} pg_dumps;
+
+/* The path is a run, step or worker folder, or a dump.json. Free *out even after a failure. */
+pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err);
+void pg_dumps_free(pg_dumps *dumps);
+#endif

@@ -1,0 +1,320 @@
+#include "builder/leaves.h"
+
+#include "base/json_write.h"
+
+enum { CACHED_LEAVES = 2048, CACHED_TEXT = 496 };
+
+struct cached_leaf {
+    pg_leaf leaf;
+    uint32_t size;
+    char text[CACHED_TEXT];
+};
+
+struct pg_leaves {
+    pg_graph *graph;
+    pg_reader *reader;
+    pg_index values, forms;
+    pg_text extra, printed;
+    bool have_checksums;
+    struct cached_leaf cache[CACHED_LEAVES];
+};
+
+/* A leaf while its members are being read. */
+struct draft {
+    pg_leaf leaf;
+    pg_value value;
+    pg_form form;
+    pg_json_type scalar_type; /* of "value" */
+    bool is_integer, is_tensor;
+};
+
+pg_leaves *pg_leaves_new(pg_graph *graph, pg_reader *reader)
+{
+    pg_leaves *leaves = pg_alloc(1, sizeof *leaves);
+
+    leaves->graph = graph;
+    leaves->reader = reader;
+    return leaves;
+}
+
+void pg_leaves_free(pg_leaves *leaves)
+{
+    free(leaves->values.cells);
+    free(leaves->forms.cells);
+    free(leaves->extra.at);
+    free(leaves->printed.at);
+    free(leaves);
+}
+
+bool pg_leaves_have_checksums(const pg_leaves *leaves)
+{
+    return leaves->have_checksums;
+}
+
+static pg_string intern(pg_leaves *leaves, pg_view string)
+{
+    return pg_pool_intern(&leaves->graph->strings, string);
+}
+
+/* Consumes a value and appends it as Python prints it, less the quotes around strings. */
+static pg_number print_value(pg_text *out, pg_reader *reader)
+{
+    pg_json_type type = pg_reader_peek(reader);
+    pg_number number = {0};
+    pg_view key = {0};
+
+    if (type == PG_JSON_NUMBER) {
+        number = pg_reader_number(reader);
+        if (number.is_integer)
+            pg_text_add_view(out, number.text);
+        else
+            pg_text_add_double(out, number.value);
+    } else if (type == PG_JSON_STRING) {
+        pg_text_add_view(out, pg_reader_string(reader));
+    } else if (type == PG_JSON_BOOL || type == PG_JSON_NULL) {
+        number.value = pg_reader_literal(reader);
+        pg_text_add(out, type == PG_JSON_NULL ? "null" : number.value != 0 ? "True" : "False");
+    } else if (type != PG_JSON_NOTHING) {
+        bool is_list = type == PG_JSON_ARRAY;
+
+        number.value = 1; /* the product of a list's numbers: a shape's element count */
+        pg_text_add_char(out, is_list ? '[' : '{');
+        pg_reader_enter(reader);
+        for (bool first = true; is_list ? pg_reader_next_item(reader) : pg_reader_next_key(reader, &key);
+             first = false) {
+            pg_text_add(out, first ? "" : ", ");
+            if (!is_list)
+                pg_text_printf(out, "%.*s: ", PG_VIEW_ARGS(key));
+            number.value *= print_value(out, reader).value;
+        }
+        pg_text_add_char(out, is_list ? ']' : '}');
+    }
+    if (out->size > PG_MAX_STRING)
+        pg_reader_fail(reader, PG_TOO_LARGE, "a value is over the limit of 16 MiB; is the file damaged?");
+    return number;
+}
+
+static pg_string read_printed(pg_leaves *leaves, pg_number *number)
+{
+    leaves->printed.size = 0;
+    *number = print_value(&leaves->printed, leaves->reader);
+    return intern(leaves, pg_text_view(&leaves->printed));
+}
+
+/* Text, or "" for null. */
+static pg_string read_text(pg_leaves *leaves)
+{
+    pg_json_type type = pg_reader_peek(leaves->reader);
+    pg_number ignored;
+
+    if (type == PG_JSON_STRING)
+        return intern(leaves, pg_reader_string(leaves->reader));
+    pg_string text = read_printed(leaves, &ignored);
+    return type == PG_JSON_NULL ? 0 : text;
+}
+
+static void read_stat(pg_reader *reader, pg_value *value, pg_stat stat)
+{
+    pg_json_type type = pg_reader_peek(reader);
+
+    if (type == PG_JSON_NUMBER) {
+        pg_number number = pg_reader_number(reader);
+
+        value->stats[stat] = number.value;
+        value->stat_types[stat] = number.is_integer ? PG_STAT_INTEGER : PG_STAT_FLOAT;
+    } else if (type == PG_JSON_BOOL) {
+        value->stats[stat] = pg_reader_literal(reader);
+        value->stat_types[stat] = PG_STAT_BOOL;
+    } else {
+        pg_reader_skip(reader);
+    }
+}
+
+static void read_scalar(pg_leaves *leaves, struct draft *draft)
+{
+    pg_number number;
+
+    draft->scalar_type = pg_reader_peek(leaves->reader);
+    draft->value.text = read_printed(leaves, &number);
+    draft->is_integer = number.is_integer;
+    if (draft->scalar_type != PG_JSON_NUMBER && draft->scalar_type != PG_JSON_BOOL)
+        return;
+    for (pg_stat stat = 0; stat < PG_STAT_COUNT; stat++) {
+        draft->value.stats[stat] = number.value;
+        draft->value.stat_types[stat] = draft->scalar_type == PG_JSON_BOOL ? PG_STAT_BOOL
+                                        : number.is_integer                ? PG_STAT_INTEGER
+                                                                           : PG_STAT_FLOAT;
+    }
+}
+
+static void read_other_member(pg_leaves *leaves, struct draft *draft, pg_view key)
+{
+    bool is_the_value = pg_view_is(key, "group_ranks") || pg_view_is(key, "format");
+
+    pg_json_key(&leaves->extra, key);
+    leaves->printed.size = 0;
+    print_value(&leaves->printed, leaves->reader);
+    pg_json_view(&leaves->extra, NULL, pg_text_view(&leaves->printed));
+    if (is_the_value)
+        draft->value.text = intern(leaves, pg_text_view(&leaves->printed));
+    if (leaves->extra.size > PG_MAX_STRING)
+        pg_reader_fail(leaves->reader, PG_TOO_LARGE,
+                       "a leaf is over the limit of 16 MiB; is the file damaged?");
+}
+
+static void read_members(pg_leaves *leaves, struct draft *draft)
+{
+    pg_reader *reader = leaves->reader;
+    pg_number size;
+    pg_view key;
+
+    pg_reader_enter(reader);
+    while (pg_reader_next_key(reader, &key)) {
+        if (pg_view_is(key, "Max")) {
+            read_stat(reader, &draft->value, PG_MAXIMUM);
+        } else if (pg_view_is(key, "Min")) {
+            read_stat(reader, &draft->value, PG_MINIMUM);
+        } else if (pg_view_is(key, "Mean")) {
+            read_stat(reader, &draft->value, PG_MEAN);
+        } else if (pg_view_is(key, "Norm")) {
+            read_stat(reader, &draft->value, PG_NORM);
+        } else if (pg_view_is(key, "type")) {
+            draft->form.type = read_text(leaves);
+        } else if (pg_view_is(key, "dtype")) {
+            draft->form.dtype_name = read_text(leaves);
+            draft->is_tensor = true;
+        } else if (pg_view_is(key, "shape")) {
+            draft->form.shape = read_printed(leaves, &size);
+            draft->form.elements = size.value >= 0 && size.value < 0x1p63 ? (uint64_t)size.value : 0;
+        } else if (pg_view_is(key, "requires_grad")) {
+            if (pg_reader_peek(reader) == PG_JSON_BOOL)
+                draft->leaf.requires_grad = pg_reader_literal(reader) ? PG_GRAD_ON : PG_GRAD_OFF;
+            else
+                pg_reader_skip(reader);
+        } else if (pg_view_is(key, "value")) {
+            read_scalar(leaves, draft);
+        } else if (pg_view_is(key, "md5")) {
+            draft->value.text = read_text(leaves);
+            leaves->have_checksums = true;
+        } else if (pg_view_is(key, "data_name")) {
+            draft->leaf.data_name = read_text(leaves);
+        } else if (!pg_view_is(key, "tensor")) {
+            read_other_member(leaves, draft, key);
+        } else if (pg_reader_peek(reader) == PG_JSON_OBJECT) {
+            read_members(leaves, draft); /* a P2POp is one slot: its tensor's fields and its own */
+        } else {
+            pg_reader_skip(reader);
+        }
+    }
+}
+
+/* Gives a scalar the dtype and shape that msprobe shows for it. */
+static void describe_scalar(pg_leaves *leaves, struct draft *draft)
+{
+    pg_json_type type = draft->scalar_type;
+    const char *dtype = type == PG_JSON_NUMBER   ? draft->is_integer ? "<class int>" : "<class float>"
+                        : type == PG_JSON_BOOL   ? "<class bool>"
+                        : type == PG_JSON_STRING ? "<class str>"
+                                                 : NULL;
+    bool is_size = pg_view_is(pg_graph_string(leaves->graph, draft->form.type), "torch.Size");
+
+    draft->form.dtype_name = dtype ? intern(leaves, pg_view_of(dtype)) : draft->form.type;
+    draft->form.shape = is_size ? draft->value.text : intern(leaves, pg_view_of("[]"));
+}
+
+struct wanted {
+    const void *elements, *element;
+};
+
+static bool is_form(const void *context, uint32_t id)
+{
+    const pg_form *wanted = ((const struct wanted *)context)->element;
+    const pg_form *form = (const pg_form *)((const struct wanted *)context)->elements + id;
+
+    return form->type == wanted->type && form->dtype_name == wanted->dtype_name &&
+           form->shape == wanted->shape && form->kind == wanted->kind;
+}
+
+static bool is_value(const void *context, uint32_t id)
+{
+    const struct wanted *wanted = context;
+
+    /* By bits, so that NaN equals NaN. */
+    return memcmp((const char *)wanted->elements + id * sizeof(pg_value), wanted->element,
+                  sizeof(pg_value)) == 0;
+}
+
+static uint32_t intern_value(pg_leaves *leaves, struct draft *draft)
+{
+    pg_graph *graph = leaves->graph;
+    pg_form *form = &draft->form;
+    uint32_t hash = (uint32_t)pg_mix(pg_mix(0, form->shape), pg_pack(form->type, form->dtype_name));
+
+    form->kind = draft->is_tensor ? PG_TENSOR : PG_SCALAR;
+    draft->value.form = pg_index_find(&leaves->forms, hash, is_form, &(struct wanted){graph->forms.at, form});
+    if (draft->value.form == PG_NONE) {
+        form->dtype =
+            draft->is_tensor ? pg_dtype_named(pg_graph_string(graph, form->dtype_name)) : PG_DTYPE_OTHER;
+        pg_index_add(&leaves->forms, hash, draft->value.form = graph->forms.count);
+        PG_PUSH(graph->forms, *form);
+    }
+    hash = (uint32_t)pg_hash(&draft->value, sizeof draft->value);
+    uint32_t id =
+        pg_index_find(&leaves->values, hash, is_value, &(struct wanted){graph->values.at, &draft->value});
+    if (id == PG_NONE) {
+        pg_index_add(&leaves->values, hash, id = graph->values.count);
+        PG_PUSH(graph->values, draft->value);
+    }
+    return id;
+}
+
+/* The cache entry for the text up to the next '}', which is a whole leaf unless that has objects inside. */
+static struct cached_leaf *cache_entry(pg_leaves *leaves, pg_view *text)
+{
+    const pg_reader *reader = leaves->reader;
+    const char *closer = memchr(reader->at, '}', PG_MIN((size_t)(reader->end - reader->at), CACHED_TEXT));
+
+    if (!closer)
+        return NULL;
+    *text = (pg_view){reader->at, (size_t)(closer + 1 - reader->at)};
+    return &leaves->cache[pg_hash(text->at, text->size) % CACHED_LEAVES];
+}
+
+bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out)
+{
+    pg_view text;
+    const struct cached_leaf *entry = cache_entry(leaves, &text);
+
+    if (!entry || !pg_view_equal((pg_view){entry->text, entry->size}, text))
+        return false;
+    leaves->reader->at += text.size;
+    *out = entry->leaf;
+    return true;
+}
+
+pg_leaf pg_read_leaf(pg_leaves *leaves)
+{
+    pg_reader *reader = leaves->reader;
+    struct draft draft = {0};
+    pg_view text = {0};
+    struct cached_leaf *entry = *reader->at == '{' ? cache_entry(leaves, &text) : NULL;
+    uint64_t window = reader->window_offset;
+
+    leaves->extra.size = 0;
+    if (*reader->at == '{')
+        read_members(leaves, &draft);
+    else
+        read_scalar(leaves, &draft);
+    if (!draft.is_tensor)
+        describe_scalar(leaves, &draft);
+    if (leaves->extra.size)
+        draft.value.extra = intern(leaves, pg_text_view(&leaves->extra));
+    draft.leaf.value = intern_value(leaves, &draft);
+    if (entry && !draft.leaf.data_name && reader->window_offset == window &&
+        reader->at == text.at + text.size) {
+        entry->leaf = draft.leaf;
+        entry->size = (uint32_t)text.size;
+        memcpy(entry->text, text.at, text.size);
+    }
+    return draft.leaf;
+}

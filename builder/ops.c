@@ -1,0 +1,155 @@
+#include "builder/ops.h"
+
+#include <ctype.h>
+
+/* Lists of canonical spellings, each word between spaces. */
+static const struct {
+    uint32_t trait;
+    const char *ops;
+} traits_table[] = {
+    {PG_OP_ALLOCATES, " empty emptylike emptywithformat emptystrided newempty newemptystrided resize "},
+    {PG_OP_IGNORES_FIRST, " emptylike newempty newemptystrided zeroslike oneslike fulllike randlike "
+                          "randnlike newzeros newones newfull "
+                          "newtensor copy fill zero normal uniform recv irecv allgather allgatherbase "
+                          "allgatherintotensor reducescatter "
+                          "reducescatterbase reducescattertensor alltoall alltoallsingle "},
+    {PG_OP_WRITES_PART,
+     " setitem indexput indexcopy maskedfill maskedscatter scatter broadcast batchisendirecv "},
+    {PG_OP_MOVES,
+     " reshape viewas reshapeas transpose permute t contiguous clone detach squeeze unsqueeze flatten "
+     "unflatten expand expandas repeat repeatinterleave getitem narrow select split chunk unbind cat "
+     "stack to typeas type float half bfloat16 double long int bool cpu cuda npu identity "},
+    {PG_OP_CHOOSES,
+     " topk argmax argmin argsort sort max min kthvalue median multinomial nonzero where unique eq ne "
+     "lt le gt ge sign round floor ceil trunc bucketize searchsorted maskedselect moegatingtopk "
+     "moegatingtopksoftmax "},
+    {PG_OP_GATES,
+     " relu relu6 leakyrelu prelu threshold hardtanh hardsigmoid hardswish maxpool1d maxpool2d maxpool3d "
+     "adaptivemaxpool2d clamp clampmin clampmax abs max min amax amin maximum minimum topk "},
+    {PG_OP_CANCELS, " sum mean add sub cumsum dot allreduce "},
+    {PG_OP_CANCELS_BACK, " batchnorm layernorm groupnorm instancenorm rmsnorm softmax logsoftmax "},
+    {PG_OP_FILLS, " full fulllike newfull fill maskedfill where triu tril tensor astensor setitem pad "},
+    {PG_OP_RANDOM,
+     " rand randn randint randperm randlike randnlike normal uniform bernoulli multinomial dropout "},
+    {PG_OP_WORKSPACE, " attention "},
+    {PG_OP_COMMUTES, " add mul and or eq ne maximum minimum "},
+    {PG_OP_AVERAGES, " mean "},
+};
+
+/* The first word of each line is the spelling of the others. */
+static const char *const synonyms[] = {
+    " add radd iadd addext ",
+    " sub rsub isub subtract subext ",
+    " mul rmul imul multiply muls ",
+    " div truediv rtruediv itruediv rdiv idiv divide truedivide realdiv ",
+    " pow rpow ipow ",
+    " neg negative ",
+    " matmul rmatmul mm bmm batchmatmul matmulext ",
+    " linear dense ",
+    " cat concat concatenate ",
+    " reshape view ",
+    " transpose swapaxes swapdims transposeext ",
+    " to cast astype ",
+    " expand broadcastto ",
+    " repeat tile ",
+    " unsqueeze expanddims ",
+    " or ior ror logicalor bitwiseor ",
+    " and iand logicaland bitwiseand ",
+    " not invert logicalnot bitwisenot ",
+    " eq equal ",
+    " ne notequal ",
+    " lt less ",
+    " le lessequal ",
+    " gt greater ",
+    " ge greaterequal ",
+    " clamp clip ",
+    " abs absolute ",
+    " silu swish ",
+    " gelu fastgelu geluext ",
+    " sum reducesum sumext ",
+    " mean reducemean meanext ",
+    " layernorm nativelayernorm layernormext ",
+    " batchnorm nativebatchnorm batchnormext ",
+    " conv2d convolution ",
+    " dropout dropoutext nativedropout ",
+    " attention scaleddotproductattention fusionattention flashattentionscore flashattention flashattnfunc "
+    "promptflashattention ",
+};
+
+static bool lists(const char *words, pg_view word)
+{
+    for (const char *at = words; word.size && (at = memmem(at, strlen(at), word.at, word.size)); at++)
+        if (at > words && at[-1] == ' ' && at[word.size] == ' ')
+            return true;
+    return false;
+}
+
+void pg_canonical_op(pg_text *out, pg_view op)
+{
+    pg_view name = pg_take_last_segment(&op);
+    size_t start = out->size;
+
+    if (pg_view_is(name, "default") && op.size) /* an ATen overload */
+        name = pg_take_last_segment(&op);
+    if (pg_view_is(name, "__rand__"))
+        name = pg_view_of("and");
+    for (size_t i = pg_view_starts(name, "npu_") ? 4 : 0; i < name.size; i++)
+        if (name.at[i] != '_')
+            pg_text_add_char(out, (char)tolower((unsigned char)name.at[i]));
+    for (size_t i = 0; i < PG_COUNT(synonyms) && out->size > start; i++) {
+        if (lists(synonyms[i], (pg_view){out->at + start, out->size - start})) {
+            out->size = start;
+            pg_text_add_view(out, (pg_view){synonyms[i] + 1, strcspn(synonyms[i] + 1, " ")});
+            return;
+        }
+    }
+}
+
+uint32_t pg_op_traits(pg_view op)
+{
+    pg_text canonical = {0};
+    uint32_t traits = 0;
+
+    pg_canonical_op(&canonical, op);
+    for (size_t i = 0; i < PG_COUNT(traits_table); i++)
+        traits |= lists(traits_table[i].ops, pg_text_view(&canonical)) ? traits_table[i].trait : 0;
+    free(canonical.at);
+    return traits;
+}
+
+uint32_t *pg_stem_traits(const pg_graph *graph)
+{
+    const uint32_t module_traits =
+        PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM; /* ReLU, LayerNorm, Dropout */
+    uint32_t *traits = pg_alloc(graph->stems.count, sizeof *traits);
+    pg_map by_op = {0};
+
+    for (uint32_t i = 0; i < graph->stems.count; i++) {
+        const pg_stem *stem = &graph->stems.at[i];
+        uint32_t *known = pg_map_at(&by_op, stem->op, PG_NONE);
+
+        if (*known == PG_NONE)
+            *known = pg_op_traits(pg_graph_string(graph, stem->op));
+        traits[i] = stem->path ? *known & module_traits : *known;
+    }
+    pg_map_free(&by_op);
+    return traits;
+}
+
+bool pg_slot_is_excused(const pg_graph *graph, uint32_t slot, uint32_t traits)
+{
+    static const char *const buffers[] = {"tensor", "output", "output_tensor", "tensor_list", NULL};
+    const pg_slot *place = &graph->slots.at[slot];
+
+    if ((!traits && place->role != PG_KEYWORD) || graph->nodes.at[place->node].direction == PG_BACKWARD)
+        return false;
+    pg_view key = pg_graph_string(graph, place->key), head = pg_take_first_segment(&key);
+    switch (place->role) {
+    case PG_ARGUMENT:
+        return traits & PG_OP_IGNORES_FIRST && pg_view_is(head, "0");
+    case PG_KEYWORD:
+        return pg_view_is(head, "out") || (traits & PG_OP_IGNORES_FIRST && pg_view_among(head, buffers));
+    default:
+        return traits & PG_OP_ALLOCATES || (traits & PG_OP_WORKSPACE && !pg_view_is(head, "0"));
+    }
+}
