@@ -160,6 +160,11 @@ static inline const pg_match *pg_match_of(const pg_comparison *comparison, pg_si
     return match == PG_NONE ? NULL : &comparison->matches.at[match];
 }
 
+static inline bool pg_match_is_group(const pg_match *match)
+{
+    return match->members[PG_TARGET].count > 1 || match->members[PG_GOLDEN].count > 1;
+}
+
 /* The boundary node on the other side, or PG_NONE. */
 static inline uint32_t pg_partner(const pg_comparison *comparison, pg_side side, uint32_t node)
 {
@@ -167,6 +172,10 @@ static inline uint32_t pg_partner(const pg_comparison *comparison, pg_side side,
 
     return match ? match->boundary[pg_other_side(side)] : PG_NONE;
 }
+
+/* Whether the match is one API, or one class of module, of one framework: its arguments then mean the same.
+ */
+bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match);
 
 /* The share of records that were compared, on the side where it is lower. Structure dumps count nodes. */
 double pg_coverage(const pg_comparison *comparison);

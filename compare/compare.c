@@ -1,0 +1,103 @@
+#include "compare/compare.h"
+
+#include <math.h>
+
+#include "compare/judge.h"
+#include "compare/overrides.h"
+
+static pg_status check_comparable(const pg_graph *target, const pg_graph *golden, pg_error *err)
+{
+    const pg_graph *graphs[] = {target, golden};
+    const char *folders[2], *tasks[2];
+
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
+        const pg_graph_header *header = &graphs[side]->header;
+
+        folders[side] = pg_graph_string(graphs[side], header->folder).at;
+        tasks[side] = header->basis == PG_BY_CHECKSUM ? "statistics with checksums"
+                      : header->task                  ? pg_graph_string(graphs[side], header->task).at
+                                                      : "statistics";
+        if (header->basis == PG_BY_NOTHING)
+            return pg_fail(
+                err, PG_BAD_INPUT,
+                "%s/dump.json has the task %s, which cannot be compared; dump with the task statistics, "
+                "tensor or structure, or look at this run alone with `precigraph build`",
+                folders[side], tasks[side]);
+        /* Too little is left of such a dump to tell its kind; the verdict will say so. */
+        if (!graphs[side]->records.count && header->basis != PG_BY_STRUCTURE)
+            return PG_OK;
+    }
+    if (target->header.basis != golden->header.basis)
+        return pg_fail(err, PG_BAD_INPUT,
+                       "%s/dump.json holds %s but %s/dump.json holds %s; dump both runs with the same task "
+                       "and summary_mode",
+                       folders[PG_TARGET], tasks[PG_TARGET], folders[PG_GOLDEN], tasks[PG_GOLDEN]);
+    return PG_OK;
+}
+
+static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
+{
+    pg_matcher matcher = pg_matcher_open(comparison);
+
+    if (settings->pins)
+        pg_pins_apply(settings->pins, &matcher);
+    if (settings->layers)
+        pg_layer_mapping_apply(settings->layers, &matcher, settings->mode == PG_MATCH_EXACT);
+    if (settings->mode == PG_MATCH_AUTO)
+        pg_match_auto(&matcher);
+    else if (settings->mode == PG_MATCH_FUZZY)
+        pg_match_fuzzy(&matcher);
+    else if (!settings->layers)
+        pg_match_exact(&matcher);
+    if (settings->mode != PG_MATCH_AUTO && settings->layers)
+        pg_match_followers(&matcher);
+    pg_match_collections(&matcher);
+    pg_pair_slots(&matcher);
+    pg_matcher_close(&matcher);
+}
+
+/* Whatever separates two golden runs is noise. One node may agree by luck, so its neighbours count too. */
+static pg_status calibrate(pg_comparison *comparison, pg_graph *second_golden, pg_error *err)
+{
+    pg_comparison *control = pg_comparison_new(comparison->graph[PG_GOLDEN], second_golden);
+    pg_status status = pg_compare(control, &(pg_compare_settings){PG_MATCH_AUTO}, err);
+    float recent = 0;
+
+    control->borrows_graphs = true;
+    for (uint32_t i = 0; status == PG_OK && i < comparison->graph[PG_TARGET]->records.count; i++) {
+        uint32_t node = comparison->graph[PG_TARGET]->records.at[i],
+                 golden = pg_partner(comparison, PG_TARGET, node);
+
+        if (golden == PG_NONE)
+            continue;
+        float error =
+            fmaxf(control->verdicts.at[golden].input_error, control->verdicts.at[golden].output_error);
+        error = isfinite(error) ? error : 0;
+        comparison->allowances.at[node].noise = fmaxf(error, recent);
+        if (comparison->graph[PG_TARGET]->nodes.at[node].kind != PG_GRADIENTS)
+            recent = 0.8F * fmaxf(error, recent);
+    }
+    pg_comparison_free(control);
+    return status;
+}
+
+pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err)
+{
+    if (!comparison->graph[PG_GOLDEN]) {
+        pg_judge_alone(comparison);
+        pg_rank(comparison);
+        return PG_OK;
+    }
+    pg_status status = check_comparable(comparison->graph[PG_TARGET], comparison->graph[PG_GOLDEN], err);
+    if (status != PG_OK)
+        return status;
+    pair(comparison, settings);
+    if (settings->noise || settings->policy)
+        PG_FILL(comparison->allowances, comparison->graph[PG_TARGET]->nodes.count);
+    if ((settings->noise && (status = calibrate(comparison, settings->noise, err)) != PG_OK) ||
+        (settings->policy && (status = pg_policy_apply(settings->policy, comparison, err)) != PG_OK))
+        return status;
+    pg_judge(comparison);
+    pg_rank(comparison);
+    return PG_OK;
+}

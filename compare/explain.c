@@ -1,0 +1,302 @@
+#include "compare/explain.h"
+
+#include <math.h>
+
+#include "base/json_write.h"
+#include "builder/ops.h"
+#include "compare/metrics.h"
+
+/* What a verdict is about. */
+struct facts {
+    const pg_verdict *verdict;
+    const pg_slot_pair *pair;
+    const char *field;
+    pg_text slot, shown[PG_SIDE_COUNT]; /* the slot's label, and its field on each side */
+    double numbers[PG_SIDE_COUNT];
+    const char *other;
+    bool is_result;
+};
+
+static const char *field_for(const pg_verdict *verdict, const pg_slot_pair *pair, const pg_form *form)
+{
+    switch (verdict->finding) {
+    case PG_FINDING_DTYPE_DIFFERS:
+        return "dtype";
+    case PG_FINDING_CHECKSUM_DIFFERS:
+        return "md5";
+    case PG_FINDING_REQUIRES_GRAD:
+        return "requires_grad";
+    case PG_FINDING_SURPLUS_SLOT:
+        return "value";
+    case PG_FINDING_NON_FINITE:
+        return pg_stat_names[pair->differences & PG_DIFFERS_IN_FINITENESS ? pair->stat : PG_MAXIMUM];
+    default:
+        return form->kind == PG_SCALAR ? "value"
+               : pair->differences & PG_DIFFERS_IN_SHAPE &&
+                       !(isfinite(verdict->excess) && verdict->excess > 0)
+                   ? "shape"
+                   : pg_stat_names[pair->stat];
+    }
+}
+
+static void show_field(struct facts *facts, const pg_graph *graph, pg_side side, uint32_t slot)
+{
+    const pg_value *value = pg_slot_value(graph, slot);
+    const pg_form *form = pg_slot_form(graph, slot);
+    pg_view field = pg_view_of(facts->field);
+    pg_text *out = &facts->shown[side];
+
+    for (pg_stat stat = 0; stat < PG_STAT_COUNT; stat++) {
+        if (!pg_view_is(field, pg_stat_names[stat]))
+            continue;
+        facts->numbers[side] = value->stats[stat];
+        if (value->stat_types[stat] == PG_STAT_FLOAT && isfinite(value->stats[stat]))
+            pg_text_printf(out, "%.6g", value->stats[stat]);
+        else
+            pg_stat_print(out, value, stat);
+        return;
+    }
+    if (pg_view_is(field, "requires_grad"))
+        pg_text_add(out, graph->slots.at[slot].requires_grad == PG_GRAD_ON ? "True" : "False");
+    else if (form->kind == PG_NULL)
+        pg_text_add(out, "None");
+    else if (pg_view_is(field, "value") && form->kind == PG_TENSOR)
+        pg_text_printf(out, "a tensor %.200s", pg_graph_string(graph, form->shape).at);
+    else
+        pg_text_add_view(out, pg_graph_string(graph, pg_view_is(field, "dtype")   ? form->dtype_name
+                                                     : pg_view_is(field, "shape") ? form->shape
+                                                                                  : value->text));
+}
+
+/* The recorded node that comes before the gap: on the golden side, if an op that only it has made the tensor.
+ */
+static const char *before_the_gap(const pg_comparison *comparison, const struct facts *facts, uint32_t node)
+{
+    const pg_graph *target = comparison->graph[PG_TARGET];
+
+    for (pg_side side = PG_SIDE_COUNT; side-- > 0;) {
+        const pg_graph *graph = comparison->graph[side];
+        uint32_t producer =
+            facts->pair->slot[side] == PG_NONE ? PG_NONE : graph->slots.at[facts->pair->slot[side]].producer;
+
+        if (producer != PG_NONE &&
+            (side == PG_TARGET || !pg_match_of(comparison, side, graph->slots.at[producer].node)))
+            return pg_node_name(graph, graph->slots.at[producer].node).at;
+    }
+    for (uint32_t order = target->nodes.at[node].order; order != PG_NONE && order-- > 0;)
+        if (target->nodes.at[target->records.at[order]].kind != PG_GRADIENTS &&
+            !pg_node_is_inside(target, target->records.at[order], node))
+            return pg_node_name(target, target->records.at[order]).at;
+    return NULL;
+}
+
+static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
+{
+    const pg_graph *target = comparison->graph[PG_TARGET];
+    struct facts facts = {&comparison->verdicts.at[node], .numbers = {NAN, NAN}};
+    uint32_t subject = facts.verdict->pair, slots[] = {subject, PG_NONE};
+
+    if (facts.verdict->finding == PG_FINDING_INHERITED && facts.verdict->cause != PG_NONE)
+        facts.other = pg_node_name(target, facts.verdict->cause).at;
+    if (subject == PG_NONE || facts.verdict->finding == PG_FINDING_INHERITED)
+        return facts;
+    if (comparison->graph[PG_GOLDEN]) {
+        facts.pair = &comparison->pairs.at[subject];
+        memcpy(slots, facts.pair->slot, sizeof slots);
+    }
+    pg_side present = slots[PG_TARGET] != PG_NONE ? PG_TARGET : PG_GOLDEN;
+    const pg_graph *graph = comparison->graph[present];
+    pg_slot_label(&facts.slot, graph, slots[present]);
+    facts.is_result = pg_slot_is_result(graph, slots[present]);
+    facts.field =
+        facts.pair ? field_for(facts.verdict, facts.pair, pg_slot_form(graph, slots[present]))
+                   : pg_stat_names[isfinite(pg_slot_value(graph, subject)->stats[PG_MAXIMUM]) ? PG_MINIMUM
+                                                                                              : PG_MAXIMUM];
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        if (slots[side] != PG_NONE)
+            show_field(&facts, comparison->graph[side], side, slots[side]);
+    if (facts.pair && facts.verdict->finding == PG_FINDING_GAP)
+        facts.other = before_the_gap(comparison, &facts, node);
+    return facts;
+}
+
+static void free_facts(struct facts *facts)
+{
+    free(facts->slot.at);
+    free(facts->shown[PG_TARGET].at);
+    free(facts->shown[PG_GOLDEN].at);
+}
+
+/* 2e-7, 0.31%, 5.0%, 140% */
+static void add_error(pg_text *out, double error)
+{
+    if (error >= 1e-3 && error < 100) {
+        pg_text_printf(out, "%.*f%%", error < 0.00995 ? 2 : error < 0.0995 ? 1 : 0, 100 * error);
+    } else if (error > 0 && isfinite(error)) {
+        double power = floor(log10(error * 1.05));
+
+        pg_text_printf(out, "%.0fe%.0f", fmax(1, error / pow(10, power)), power);
+    } else {
+        pg_text_add(out, error == 0 ? "0" : "a NaN or Inf");
+    }
+}
+
+/* "output.0's Norm is 5.0% larger (12.3 against 11.7)" */
+static void add_difference(pg_text *out, struct facts *facts)
+{
+    double target = facts->numbers[PG_TARGET], golden = facts->numbers[PG_GOLDEN];
+    const char *shown[] = {pg_text_string(&facts->shown[PG_TARGET]),
+                           pg_text_string(&facts->shown[PG_GOLDEN])};
+
+    if (!facts->field)
+        return;
+    pg_text_add(out, pg_text_string(&facts->slot));
+    if (strcmp(facts->field, "value") != 0)
+        pg_text_printf(out, "'s %s", facts->field);
+    pg_text_add(out, " is ");
+    if (!facts->pair) {
+        pg_text_add(out, shown[PG_TARGET]);
+    } else if (facts->pair->error > 0 && isfinite(facts->pair->error) && isfinite(target) &&
+               isfinite(golden) && golden != 0) {
+        bool is_mean = facts->pair->stat == PG_MEAN;
+
+        add_error(out, is_mean ? facts->pair->error : fabs((target - golden) / golden));
+        pg_text_printf(out, "%s %s (%s against %s)", is_mean ? " of the RMS" : "",
+                       facts->pair->stat == PG_NORM ? target > golden ? "larger" : "smaller"
+                       : target > golden            ? "higher"
+                                                    : "lower",
+                       shown[PG_TARGET], shown[PG_GOLDEN]);
+    } else {
+        pg_text_printf(out, "%s against %s",
+                       facts->pair->slot[PG_TARGET] != PG_NONE ? shown[PG_TARGET] : "absent",
+                       facts->pair->slot[PG_GOLDEN] != PG_NONE ? shown[PG_GOLDEN] : "none");
+    }
+}
+
+static void add_inputs_agree(pg_text *out, const pg_verdict *verdict)
+{
+    pg_text_add(out, verdict->input_error == 0      ? "inputs agree"
+                     : verdict->input_error < 0.02F ? "inputs agree to "
+                                                    : "inputs differ by ");
+    if (verdict->input_error != 0)
+        add_error(out, verdict->input_error);
+    pg_text_add(out, "; ");
+}
+
+static void add_jump(pg_text *out, const pg_graph *graph, uint32_t node, struct facts *facts)
+{
+    if (graph->nodes.at[node].kind == PG_GRADIENTS)
+        pg_text_add(out, "the gradient is off by more than the backward pass explains: ");
+    else
+        add_inputs_agree(out, facts->verdict);
+    add_difference(out, facts);
+    if (graph->nodes.at[node].children.count)
+        pg_text_add(out, ", and no compared call inside explains it");
+    else if (pg_op_traits(pg_node_op(graph, node)) & PG_OP_RANDOM)
+        pg_text_add(out, "; it draws random numbers, so check the seeds");
+}
+
+static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t node, const struct facts *facts)
+{
+    float error = fmaxf(facts->verdict->input_error, facts->verdict->output_error);
+
+    if (comparison->standing[PG_TARGET].at[node].state == PG_UNMATCHED) {
+        pg_text_add(out, "nothing in the golden run corresponds to it");
+    } else if (facts->verdict->finding == PG_FINDING_INHERITED) {
+        pg_text_add(out, !comparison->graph[PG_GOLDEN] ? "it receives a NaN or Inf"
+                                                       : "it differs no more than its inputs explain");
+        if (facts->other)
+            pg_text_printf(out, "; that began at %s", facts->other);
+    } else if (facts->verdict->finding == PG_FINDING_IGNORED) {
+        pg_text_add(out, comparison->allowances.count && comparison->allowances.at[node].ignored
+                             ? "the policy ignores it"
+                             : "its result is uninitialised memory");
+    } else if (comparison->standing[PG_TARGET].at[node].state == PG_NOT_COMPARED) {
+        pg_text_add(out, "there are no numbers to judge it by");
+    } else if (!comparison->graph[PG_GOLDEN]) {
+        pg_text_add(out, "no NaN or Inf, other than in masks");
+    } else if (comparison->graph[PG_TARGET]->header.basis == PG_BY_STRUCTURE) {
+        pg_text_add(out, "both runs make this call");
+    } else if (error > 0) {
+        pg_text_add(out, "the runs agree to ");
+        add_error(out, error);
+        pg_text_add(out, ", which rounding explains");
+    } else {
+        pg_text_add(out, "the runs agree");
+    }
+}
+
+void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
+{
+    static const char *const openings[PG_FINDING_COUNT] = {
+        [PG_FINDING_INPUT_DIFFERS] = "an input differs from the start: ",
+        [PG_FINDING_WEIGHT_DIFFERS] = "a weight differs from the start: ",
+        [PG_FINDING_SCALAR_DIFFERS] = "an argument differs: ",
+        [PG_FINDING_SHAPE_DIFFERS] = "the inputs' shapes agree, but ",
+        [PG_FINDING_DTYPE_DIFFERS] = "the runs use different types, so the narrower sets the noise: ",
+        [PG_FINDING_CHOICE_FLIPS] =
+            "rounding noise flipped a discrete choice, such as top-k routing or a ReLU gate: ",
+        [PG_FINDING_SURPLUS_SLOT] = "only one run has this slot: ",
+        [PG_FINDING_CHECKSUM_DIFFERS] = "the bits first differ here: ",
+        [PG_FINDING_REQUIRES_GRAD] = "a weight is trained in one run only: ",
+    };
+    struct facts facts = gather_facts(comparison, node);
+    pg_finding finding = facts.verdict->finding;
+
+    if (openings[finding]) {
+        pg_text_add(out, openings[finding]);
+        add_difference(out, &facts);
+    } else if (finding == PG_FINDING_ERROR_JUMPS) {
+        add_jump(out, comparison->graph[PG_TARGET], node, &facts);
+    } else if (finding == PG_FINDING_GAP) {
+        pg_text_printf(out, "the error arose between %s and this node, in work that was not compared: ",
+                       facts.other ? facts.other : "the start");
+        add_difference(out, &facts);
+    } else if (finding == PG_FINDING_NON_FINITE) {
+        pg_text_add(out, facts.pair && !(facts.pair->differences & PG_DIFFERS_IN_FINITENESS)
+                             ? "both runs turn NaN here: "
+                         : facts.is_result ? "a NaN or Inf begins here: "
+                                           : "a NaN or Inf arrives that no recorded node made: ");
+        add_difference(out, &facts);
+    } else {
+        add_calm(out, comparison, node, &facts);
+    }
+    free_facts(&facts);
+}
+
+void pg_explain_facts(pg_text *out, const pg_comparison *comparison, uint32_t node)
+{
+    struct facts facts = gather_facts(comparison, node);
+
+    pg_json_object(out, "facts");
+    if (facts.field) {
+        pg_json_view(out, "slot", pg_text_view(&facts.slot));
+        pg_json_string(out, "field", facts.field);
+    }
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        if (facts.shown[side].size)
+            pg_json_view(out, pg_side_names[side], pg_text_view(&facts.shown[side]));
+    if (facts.other)
+        pg_json_string(out, "other", facts.other);
+    if (comparison->graph[PG_GOLDEN] && comparison->standing[PG_TARGET].at[node].state <= PG_ERROR) {
+        pg_json_double(out, "input_error", facts.verdict->input_error);
+        pg_json_double(out, "output_error", facts.verdict->output_error);
+        pg_json_double(out, "noise", facts.verdict->noise);
+    }
+    pg_json_end_object(out);
+    free_facts(&facts);
+}
+
+void pg_trace_back(pg_ids *out, const pg_comparison *comparison, uint32_t node, uint32_t limit)
+{
+    const pg_verdict *verdicts = comparison->verdicts.at;
+    uint32_t cause = verdicts[node].cause;
+
+    for (uint32_t count = 1;
+         count < limit && node != cause && node != PG_NONE && verdicts[node].cause == cause; count++) {
+        PG_PUSH(*out, node);
+        node = cause == PG_NONE ? PG_NONE : verdicts[node].upstream;
+    }
+    if (cause != PG_NONE && limit)
+        PG_PUSH(*out, cause);
+}

@@ -1,0 +1,31 @@
+/* compare/metrics.h: how far apart two tensors are, going by their statistics.
+ * Errors are relative to the tensor's magnitude, never to one statistic, which may be near zero by chance. */
+#ifndef PG_COMPARE_METRICS_H
+#define PG_COMPARE_METRICS_H
+#include "compare/comparison.h"
+
+typedef struct {
+    float bulk;    /* the Norm difference over the Norm, or the Mean difference over the RMS */
+    float extreme; /* the Max or Min difference over the largest magnitude */
+    uint8_t stat;  /* the statistic behind pg_distance_error() */
+    bool measured;
+    bool finiteness_differs; /* then both errors are infinite */
+} pg_distance;
+
+pg_distance pg_measure(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);
+
+/* One number. An extreme is a single element, so it weighs a third. */
+static inline float pg_distance_error(pg_distance distance)
+{
+    return PG_MAX(distance.bulk, distance.extreme / 3);
+}
+
+/* For choosing partners: the error, at most 1; 1 if the sizes differ, and 0 if nothing can be measured. */
+float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);
+
+/* The gap between 1 and the next number; for integers, that of the float32 in which statistics are taken. */
+float pg_dtype_epsilon(pg_dtype dtype);
+
+/* Whether the value holds an attention mask's "minus infinity", as -inf, the type's minimum or -10000. */
+bool pg_value_is_masked(const pg_value *value);
+#endif
