@@ -27,3 +27,10 @@ function(add_layer name)
 endfunction()
 
 add_layer(base Threads::Threads PkgConfig::PCRE2 m)
+add_layer(builder pg_base)
+add_layer(compare pg_builder PkgConfig::JANSSON PkgConfig::YAML)
+add_layer(report pg_compare)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
+add_executable(precigraph ${cli_sources})
+target_link_libraries(precigraph PRIVATE pg_report)

@@ -15,6 +15,8 @@ typedef struct {
     const char *layer_mapping, *pairs, *policy, *noise;
     double min_coverage; /* a fraction */
     bool complete_stack;
+    const char *vis_stamp; /* names .vis files as msprobe does, with this time; else NULL */
+    unsigned vis_level;    /* with it, the pg_folder_level of the dumps */
 } pg_options;
 
 typedef enum {
@@ -42,8 +44,10 @@ typedef struct {
 extern const pg_option pg_option_table[]; /* ends with a NULL name */
 
 pg_options pg_default_options(void);
-/* '_' and '-' are the same in a name. NULL if there is no such option. */
-const pg_option *pg_find_option(pg_view name);
+bool pg_option_name_is(pg_view given, const char *name);           /* '_' stands for '-' too */
+const pg_option *pg_find_option(pg_view name);                     /* NULL if there is none */
+pg_view pg_option_choice(const pg_option *option, unsigned index); /* empty past the last */
+void pg_list_formats(pg_text *out);
 /* A flag takes NULL, "true" or "false". */
 pg_status pg_set_option(pg_options *options, const pg_option *option, const char *value, pg_error *err);
 #endif

@@ -22,6 +22,11 @@ uint32_t pg_result_find(const pg_result *result, pg_place place);             /*
 /* Reads one graph as it was compared, without manual matches. */
 pg_status pg_result_load(pg_comparison **out, const pg_result *result, uint32_t index, pg_error *err);
 
+pg_status pg_result_write_summary(const char *folder, const json_t *summary, pg_error *err);
+
+/* Makes the folder and, inside it, a private one in which to write a new result. Remove and free() *staging.
+ */
+pg_status pg_result_stage(char **staging, const char *folder, pg_error *err);
 /* Moves every file from `staging` into `folder`, summary.json last, then removes the graph files that only
  * the folder's earlier summary named. Other files stay. */
 pg_status pg_result_publish(const char *folder, const char *staging, pg_error *err);

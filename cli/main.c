@@ -1,0 +1,97 @@
+#include <stdio.h>
+
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "report/export.h"
+
+static int run_job(pg_invocation *invocation)
+{
+    json_t *summary;
+    pg_text text = {0};
+    pg_error err;
+
+    if (pg_run_job_interactively(&summary, &invocation->options, &err) != PG_OK)
+        return pg_print_failure(&err);
+    if (invocation->json) {
+        pg_summary_print(&text, summary);
+        fwrite(text.at, 1, text.size, stdout);
+    } else {
+        pg_print_report(summary);
+    }
+    bool fails = pg_summary_fails(summary, invocation->options.fail_on);
+    json_decref(summary);
+    free(text.at);
+    return fails ? PG_EXIT_FAIL : PG_EXIT_PASS;
+}
+
+static int run_export(pg_invocation *invocation)
+{
+    const pg_options *options = &invocation->options;
+    pg_error err;
+    pg_status status = options->formats && options->output
+                           ? pg_export(invocation->operands[0], options, &err)
+                           : pg_fail(&err, PG_BAD_INPUT, "export needs --format F and -o DIR");
+
+    return status == PG_OK ? PG_EXIT_PASS : pg_print_failure(&err);
+}
+
+static const pg_command commands[] = {
+    {"compare", "TARGET GOLDEN", "Compare two runs, and name the operation that went wrong first", 2, 2,
+     PG_FOR_COMPARE, run_job},
+    {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD, run_job},
+    {"export", "RESULT", "Write other formats from a result folder", 1, 1, PG_FOR_EXPORT, run_export},
+};
+
+static void print_help(FILE *out)
+{
+    fputs("precigraph compares two msprobe dumps and names the operation that went wrong first.\n\n", out);
+    for (const pg_command *command = commands; command < commands + PG_COUNT(commands); command++)
+        fprintf(out, "  precigraph %-7s %-19s %s\n", command->name, command->operands, command->help);
+    fputs("\nTARGET is the run under suspicion and GOLDEN the one you trust: a run, step or worker folder, "
+          "or a dump.json.\n"
+          "`precigraph COMMAND --help` lists the options. msprobe's own command lines work with the name "
+          "swapped.\n"
+          "Exit status: 0 pass or warning, 1 error, 2 the job could not be done.\n",
+          out);
+}
+
+static int dispatch(char **words)
+{
+    static const char *const help_words[] = {"--help", "-h", "help", NULL}, *const framework_words[] = {
+                                                                                "-f", "--framework", NULL};
+    pg_view first = {*words ? *words : "", *words ? strcspn(*words, "=") : 0};
+    pg_invocation invocation;
+    pg_error err;
+    bool help;
+
+    if (!*words || pg_view_among(first, help_words)) {
+        print_help(*words ? stdout : stderr);
+        return *words ? PG_EXIT_PASS : PG_EXIT_TROUBLE;
+    }
+    if (pg_view_is(first, "--version"))
+        return puts("precigraph " PG_VERSION) < 0 ? PG_EXIT_TROUBLE : PG_EXIT_PASS;
+    if (pg_view_among(first, framework_words))
+        return pg_run_msprobe_graph(words);
+    for (const pg_command *command = commands; command < commands + PG_COUNT(commands); command++) {
+        if (strcmp(*words, command->name) != 0)
+            continue;
+        if (pg_parse_arguments(&invocation, &help, command, words + 1, &err) != PG_OK)
+            return pg_print_failure(&err);
+        if (help)
+            pg_print_command_help(command);
+        return help ? PG_EXIT_PASS : command->run(&invocation);
+    }
+    pg_error_set(&err, PG_BAD_INPUT, "there is no command '%s'; see `precigraph --help`", *words);
+    return pg_print_failure(&err);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argv + (argc > 0));
+    pg_error err;
+
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    pg_error_from_errno(&err, "write", "the standard output");
+    return pg_print_failure(&err);
+}

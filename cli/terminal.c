@@ -1,0 +1,140 @@
+#include "cli/terminal.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+
+enum { SHOWN = 5 };
+
+static void print_safely(FILE *out, const char *text)
+{
+    for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+        bool c1_control = at[0] == 0xc2 && at[1] >= 0x80 && at[1] < 0xa0;
+
+        at += c1_control;
+        fputc(*at < ' ' || *at == 0x7f || c1_control ? ' ' : *at, out);
+    }
+}
+
+int pg_print_failure(const pg_error *err)
+{
+    fputs("precigraph: ", stderr);
+    print_safely(stderr, err->message);
+    fputc('\n', stderr);
+    return PG_EXIT_TROUBLE;
+}
+
+static const char *text_of(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}
+
+static long long count_of(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void print_styled(const char *style, const char *text)
+{
+    bool colored = isatty(STDOUT_FILENO) && !getenv("NO_COLOR");
+
+    if (colored)
+        printf("\033[%sm", style);
+    print_safely(stdout, text);
+    if (colored)
+        fputs("\033[0m", stdout);
+}
+
+static void print_verdict(const char *verdict)
+{
+    print_styled(strcmp(verdict, "pass") == 0      ? "1;32"
+                 : strcmp(verdict, "warning") == 0 ? "1;33"
+                                                   : "1;31",
+                 verdict);
+}
+
+static const char *plural(long long count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_suspect(const json_t *suspect, size_t index, bool with_place)
+{
+    long long repeats = count_of(suspect, "repeats"), consequences = count_of(suspect, "consequences");
+
+    printf("\n%zu. ", index + 1);
+    print_styled("1", text_of(suspect, "node"));
+    fputs("  ", stdout);
+    print_verdict(text_of(suspect, "verdict"));
+    if (with_place)
+        printf("  step %lld rank %lld", count_of(suspect, "step"), count_of(suspect, "rank"));
+    fputs("\n   ", stdout);
+    print_safely(stdout, text_of(suspect, "reason"));
+    if (*text_of(suspect, "source")) {
+        fputs("\n   ", stdout);
+        print_styled("36", text_of(suspect, "source"));
+        fputs("  ", stdout);
+        print_styled("2", text_of(suspect, "code"));
+    }
+    if (*text_of(suspect, "golden") && strcmp(text_of(suspect, "golden"), text_of(suspect, "node")) != 0) {
+        fputs("\n   golden: ", stdout);
+        print_safely(stdout, text_of(suspect, "golden"));
+    }
+    if (repeats)
+        printf("\n   the same is found at %lld more call%s", repeats, plural(repeats));
+    if (consequences)
+        printf("%s%lld later node%s inherit%s it", repeats ? "; " : "\n   ", consequences,
+               plural(consequences), consequences == 1 ? "s" : "");
+    putchar('\n');
+}
+
+static void print_list(const json_t *list, const char *label, const char *style)
+{
+    for (size_t i = 0; i < json_array_size(list) && i < SHOWN; i++) {
+        const char *text = json_string_value(json_array_get(list, i));
+
+        print_styled(style, label);
+        fputs(": ", stdout);
+        print_safely(stdout, text ? text : "");
+        putchar('\n');
+    }
+    if (json_array_size(list) > SHOWN)
+        printf("and %zu more; --json lists them\n", json_array_size(list) - SHOWN);
+}
+
+void pg_print_report(const json_t *summary)
+{
+    const json_t *graphs = json_object_get(summary, "graphs"),
+                 *suspects = json_object_get(summary, "suspects");
+    const json_t *coverage = json_object_get(summary, "coverage");
+    const char *basis = text_of(json_array_get(graphs, 0), "basis");
+    long long nodes = 0, matched = 0, found = 0;
+
+    for (size_t i = 0; i < json_array_size(graphs); i++) {
+        nodes += count_of(json_array_get(graphs, i), "nodes");
+        matched += count_of(json_array_get(graphs, i), "matched");
+        found += count_of(json_array_get(graphs, i), "suspects");
+    }
+    fputs("verdict: ", stdout);
+    print_verdict(text_of(summary, "verdict"));
+    printf("  (%lld suspect%s; ", found, plural(found));
+    if (json_is_number(coverage))
+        printf("%lld of %lld nodes matched, coverage %.1f%%", matched, nodes,
+               100 * json_number_value(coverage));
+    else
+        printf("%lld nodes", nodes);
+    printf(json_array_size(graphs) == 1 ? ")\n" : "; %zu graphs)\n", json_array_size(graphs));
+    print_list(json_object_get(summary, "problems"), "problem", "31");
+    print_list(json_object_get(summary, "notices"), "notice", "2");
+    for (size_t i = 0; i < json_array_size(suspects) && i < SHOWN; i++)
+        print_suspect(json_array_get(suspects, i), i, json_array_size(graphs) > 1);
+    if (found > SHOWN)
+        printf("\nand %lld more; `precigraph view` or --json lists them\n", found - SHOWN);
+    if (json_is_number(coverage) && strcmp(text_of(summary, "verdict"), "error") != 0 &&
+        (strcmp(basis, "statistics") == 0 || strcmp(basis, "tensor") == 0))
+        puts("\nStatistics cannot see values that only change places, as in a permutation or a wrong "
+             "transpose.");
+}

@@ -1,0 +1,77 @@
+#include "report/export.h"
+
+#include "base/files.h"
+#include "base/parallel.h"
+#include "report/pairs.h"
+#include "report/vis.h"
+
+const pg_export_format pg_formats[] = {
+    {"vis", pg_vis_write, NULL},
+    {"pairs", pg_pairs_write, NULL},
+    {NULL},
+};
+
+pg_status pg_export_graph(const pg_comparison *comparison, pg_place place, const pg_options *options,
+                          const char *folder, pg_error *err)
+{
+    pg_status status = PG_OK;
+
+    for (unsigned i = 0; pg_formats[i].name && status == PG_OK; i++)
+        if (options->formats >> i & 1 && pg_formats[i].write_graph)
+            status = pg_formats[i].write_graph(comparison, place, options, folder, err);
+    return status;
+}
+
+pg_status pg_export_whole(const pg_result *result, const pg_options *options, const char *folder,
+                          pg_error *err)
+{
+    pg_status status = PG_OK;
+
+    for (unsigned i = 0; pg_formats[i].name && status == PG_OK; i++)
+        if (options->formats >> i & 1 && pg_formats[i].write_result)
+            status = pg_formats[i].write_result(result, options, folder, err);
+    return status;
+}
+
+struct export
+{
+    const pg_result *result;
+    const pg_options *options;
+};
+
+static pg_status export_stored_graph(void *context, uint32_t index, pg_error *err)
+{
+    const struct export *export = context;
+    pg_comparison *comparison;
+    pg_status status = pg_result_load(&comparison, export->result, index, err);
+
+    if (status == PG_OK)
+        status = pg_export_graph(comparison, export->result->graphs.at[index].place, export->options,
+                                 export->options->output, err);
+    pg_comparison_free(comparison);
+    return status;
+}
+
+static bool needs_graphs(unsigned formats)
+{
+    for (unsigned i = 0; pg_formats[i].name; i++)
+        if (formats >> i & 1 && pg_formats[i].write_graph)
+            return true;
+    return false;
+}
+
+pg_status pg_export(const char *result_folder, const pg_options *options, pg_error *err)
+{
+    pg_result *result;
+    pg_status status = pg_result_open(&result, result_folder, err);
+
+    if (status == PG_OK)
+        status = pg_make_folders(options->output, err);
+    if (status == PG_OK && needs_graphs(options->formats))
+        status =
+            pg_parallel(result->graphs.count, export_stored_graph, &(struct export){result, options}, err);
+    if (status == PG_OK)
+        status = pg_export_whole(result, options, options->output, err);
+    pg_result_free(result);
+    return status;
+}

@@ -1,0 +1,22 @@
+/* report/graph_file.h: one comparison as a file of tagged sections, each a flat array as it lies in memory.
+ * A reader skips sections that it does not know and zero-extends elements that have grown since. */
+#ifndef PG_REPORT_GRAPH_FILE_H
+#define PG_REPORT_GRAPH_FILE_H
+#include "base/error.h"
+#include "compare/comparison.h"
+
+enum { PG_GRAPH_FILE_VERSION = 1 };
+
+typedef struct pg_graph_writer pg_graph_writer;
+
+/* `fingerprint` stands for the inputs and options. The graphs can be written while they are being compared.
+ */
+pg_status pg_graph_writer_open(pg_graph_writer **out, const char *path, uint64_t fingerprint, pg_error *err);
+pg_status pg_graph_writer_add_graphs(pg_graph_writer *writer, const pg_comparison *comparison, pg_error *err);
+/* If `status` is PG_OK, adds the matches and verdicts and renames the file into place. Frees the writer. */
+pg_status pg_graph_writer_close(pg_graph_writer *writer, const pg_comparison *comparison, pg_status status,
+                                pg_error *err);
+
+/* Checks everything in the file; a damaged one is refused. */
+pg_status pg_graph_file_read(pg_comparison **out, const char *path, pg_error *err);
+#endif

@@ -1,0 +1,135 @@
+#include "report/options.h"
+
+#include <stddef.h>
+
+#include "report/export.h"
+
+#define FIELD(name) offsetof(pg_options, name)
+enum { EVERY_JOB = PG_FOR_COMPARE | PG_FOR_BUILD | PG_FOR_EXPORT };
+
+const pg_option pg_option_table[] = {
+    {"output", "o", PG_OPTION_OUTPUT_PATH, EVERY_JOB, FIELD(output), "DIR", "the folder to write to"},
+    {"format", NULL, PG_OPTION_FORMAT, EVERY_JOB, FIELD(formats), "F",
+     "also write this format; may be repeated"},
+    {"match", NULL, PG_OPTION_CHOICE, PG_FOR_COMPARE, FIELD(match), "auto|exact|fuzzy",
+     "how to pair nodes (auto)"},
+    {"layer-mapping", "lm", PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(layer_mapping), "YAML",
+     "msprobe's layer mapping"},
+    {"pairs", NULL, PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(pairs), "FILE",
+     "explicit pairs, as a .vis.config"},
+    {"noise", NULL, PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(noise), "DUMP",
+     "a second golden run, to measure the noise by"},
+    {"policy", NULL, PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(policy), "YAML",
+     "tolerances and ignores by pattern"},
+    {"min-coverage", NULL, PG_OPTION_PERCENT, PG_FOR_COMPARE, FIELD(min_coverage), "N%",
+     "fail if fewer records are compared (50%)"},
+    {"fail-on", NULL, PG_OPTION_CHOICE, PG_FOR_COMPARE | PG_FOR_BUILD, FIELD(fail_on), "error|warning|never",
+     "the verdict that exits with 1 (error)"},
+    {"complete-stack", "cs", PG_OPTION_FLAG, EVERY_JOB, FIELD(complete_stack), NULL,
+     "export whole stacks, not shortened ones"},
+    {NULL},
+};
+
+pg_options pg_default_options(void)
+{
+    return (pg_options){.match = PG_MATCH_AUTO, .fail_on = PG_FAIL_ON_ERROR, .min_coverage = 0.5};
+}
+
+bool pg_option_name_is(pg_view given, const char *name)
+{
+    for (size_t i = 0; i < given.size; i++)
+        if (!name[i] || (given.at[i] == '_' ? '-' : given.at[i]) != name[i])
+            return false;
+    return !name[given.size];
+}
+
+const pg_option *pg_find_option(pg_view name)
+{
+    for (const pg_option *option = pg_option_table; option->name; option++)
+        if (pg_option_name_is(name, option->name))
+            return option;
+    return NULL;
+}
+
+pg_view pg_option_choice(const pg_option *option, unsigned index)
+{
+    const char *word = option->argument;
+
+    for (; index && *word; index--) {
+        word += strcspn(word, "|");
+        word += *word == '|';
+    }
+    return (pg_view){word, strcspn(word, "|")};
+}
+
+static pg_status set_choice(unsigned *out, const pg_option *option, const char *value, pg_error *err)
+{
+    for (unsigned index = 0; pg_option_choice(option, index).size; index++) {
+        if (pg_view_is(pg_option_choice(option, index), value)) {
+            *out = index;
+            return PG_OK;
+        }
+    }
+    return pg_fail(err, PG_BAD_INPUT, "%s is one of %s, not '%s'", option->name, option->argument, value);
+}
+
+/* 80%, 80 and 0.8 are the same; a bare 1 is 100%. */
+static pg_status set_percent(double *out, const pg_option *option, const char *value, pg_error *err)
+{
+    char *end;
+    double number = strtod(value, &end);
+
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(number >= 0 && number <= 100))
+        return pg_fail(err, PG_BAD_INPUT, "%s is a share such as 80%% or 0.8, not '%s'", option->name, value);
+    *out = *end || number > 1 ? number / 100 : number;
+    return PG_OK;
+}
+
+void pg_list_formats(pg_text *out)
+{
+    for (const pg_export_format *format = pg_formats; format->name; format++)
+        pg_text_printf(out, "%s%s", format == pg_formats ? "" : ", ", format->name);
+}
+
+static pg_status add_formats(unsigned *out, const char *value, pg_error *err)
+{
+    pg_view name = {value, strcspn(value, ",")};
+    pg_text known = {0};
+
+    for (unsigned i = 0; pg_formats[i].name; i++) {
+        if (pg_view_is(name, pg_formats[i].name)) {
+            *out |= 1U << i;
+            return value[name.size] ? add_formats(out, value + name.size + 1, err) : PG_OK;
+        }
+    }
+    pg_list_formats(&known);
+    pg_error_set(err, PG_BAD_INPUT, "there is no format '%.*s'; the formats are %s", PG_VIEW_ARGS(name),
+                 pg_text_string(&known));
+    free(known.at);
+    return PG_BAD_INPUT;
+}
+
+pg_status pg_set_option(pg_options *options, const pg_option *option, const char *value, pg_error *err)
+{
+    void *field = (char *)options + option->offset;
+
+    if (option->type == PG_OPTION_FLAG) {
+        *(bool *)field = !value || strcmp(value, "true") == 0;
+        return *(bool *)field || strcmp(value, "false") == 0
+                   ? PG_OK
+                   : pg_fail(err, PG_BAD_INPUT, "%s is true or false, not '%s'", option->name, value);
+    }
+    if (!value || !*value)
+        return pg_fail(err, PG_BAD_INPUT, "%s needs a value: %s", option->name, option->argument);
+    switch (option->type) {
+    case PG_OPTION_CHOICE:
+        return set_choice(field, option, value, err);
+    case PG_OPTION_PERCENT:
+        return set_percent(field, option, value, err);
+    case PG_OPTION_FORMAT:
+        return add_formats(field, value, err);
+    default:
+        *(const char **)field = value;
+        return PG_OK;
+    }
+}

@@ -1,0 +1,22 @@
+/* report/plan.h: which worker folders a job compares with which. */
+#ifndef PG_REPORT_PLAN_H
+#define PG_REPORT_PLAN_H
+#include "builder/folders.h"
+#include "report/summary.h"
+
+enum { PG_NOISE_RUN = PG_SIDE_COUNT, PG_RUN_COUNT };
+
+typedef struct {
+    pg_place place;
+    const char *folders[PG_RUN_COUNT]; /* NULL for a run that the job does not have */
+} pg_unit;
+
+typedef struct {
+    pg_dumps dumps[PG_RUN_COUNT];
+    PG_VEC(pg_unit) units; /* by step, then rank */
+} pg_plan;
+
+/* Steps and ranks that only one side has become problems in the summary. Free *plan even after a failure. */
+pg_status pg_make_plan(pg_plan *plan, json_t *summary, const pg_options *options, pg_error *err);
+void pg_plan_free(pg_plan *plan);
+#endif

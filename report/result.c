@@ -1,0 +1,172 @@
+#include "report/result.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "report/graph_file.h"
+
+static const char summary_name[] = "summary.json";
+
+bool pg_is_result_folder(const char *path)
+{
+    char *summary = pg_join_path(path, summary_name);
+    bool exists = pg_exists(summary);
+
+    free(summary);
+    return exists;
+}
+
+static bool list_graphs(pg_result *result)
+{
+    json_t *graphs = json_object_get(result->summary, "graphs"), *graph;
+    size_t index;
+
+    json_array_foreach (graphs, index, graph) {
+        json_int_t step, rank;
+        const char *file;
+
+        if (json_unpack(graph, "{sI sI ss}", "step", &step, "rank", &rank, "file", &file) != 0 || step < 0 ||
+            rank < 0 || step >= PG_NONE || rank >= PG_NONE || strchr(file, '/') ||
+            !pg_view_ends(pg_view_of(file), ".graph"))
+            return false;
+        PG_PUSH(result->graphs, {{(uint32_t)step, (uint32_t)rank}, pg_join_path(result->folder, file)});
+    }
+    return json_is_array(graphs) && json_is_array(json_object_get(result->summary, "suspects")) &&
+           json_is_string(json_object_get(result->summary, "verdict"));
+}
+
+static pg_status read_summary(pg_result *result, const char *path, pg_error *err)
+{
+    pg_text text = {0};
+    json_error_t problem;
+    pg_status status = pg_read_file(&text, path, 1 << 30, err);
+
+    if (status == PG_OK && !(result->summary = json_loadb(text.at, text.size, 0, &problem)))
+        status = pg_fail(err, PG_BAD_INPUT, "%s:%d: %s; copy the result again, or compare again", path,
+                         problem.line, problem.text);
+    else if (status == PG_OK &&
+             json_integer_value(json_object_get(result->summary, "schema")) > PG_SUMMARY_SCHEMA)
+        status = pg_fail(err, PG_BAD_INPUT, "%s was written by a newer precigraph; upgrade to open it", path);
+    else if (status == PG_OK && !list_graphs(result))
+        status = pg_fail(err, PG_BAD_INPUT,
+                         "%s is not the summary of a precigraph result; name a folder that -o wrote", path);
+    free(text.at);
+    return status;
+}
+
+pg_status pg_result_open(pg_result **out, const char *folder, pg_error *err)
+{
+    pg_result *result = pg_alloc(1, sizeof *result);
+    char *path = pg_join_path(folder, summary_name);
+
+    result->folder = pg_copy_string(folder);
+    pg_status status =
+        pg_exists(path)
+            ? read_summary(result, path, err)
+            : pg_fail(err, PG_NOT_FOUND, "%s has no summary.json; name a folder that -o wrote", folder);
+    free(path);
+    *out = status == PG_OK ? result : NULL;
+    if (status != PG_OK)
+        pg_result_free(result);
+    return status;
+}
+
+void pg_result_free(pg_result *result)
+{
+    if (!result)
+        return;
+    PG_EACH (graph, result->graphs)
+        free(graph->path);
+    free(result->graphs.at);
+    json_decref(result->summary);
+    free(result->folder);
+    free(result);
+}
+
+uint32_t pg_result_find(const pg_result *result, pg_place place)
+{
+    for (uint32_t i = 0; i < result->graphs.count; i++)
+        if (result->graphs.at[i].place.step == place.step && result->graphs.at[i].place.rank == place.rank)
+            return i;
+    return PG_NONE;
+}
+
+pg_status pg_result_load(pg_comparison **out, const pg_result *result, uint32_t index, pg_error *err)
+{
+    return pg_graph_file_read(out, result->graphs.at[index].path, err);
+}
+
+pg_status pg_result_write_summary(const char *folder, const json_t *summary, pg_error *err)
+{
+    char *path = pg_join_path(folder, summary_name);
+    pg_text text = {0};
+
+    pg_summary_print(&text, summary);
+    pg_status status = pg_write_file(path, pg_text_view(&text), err);
+    free(text.at);
+    free(path);
+    return status;
+}
+
+pg_status pg_result_stage(char **staging, const char *folder, pg_error *err)
+{
+    pg_result *earlier = NULL;
+    pg_status status = pg_make_folders(folder, err);
+
+    *staging = NULL;
+    if (status == PG_OK && pg_is_result_folder(folder) && pg_result_open(&earlier, folder, err) != PG_OK)
+        status = pg_fail(
+            err, PG_BAD_INPUT,
+            "%s has a summary.json that this precigraph did not write; move it, or write elsewhere", folder);
+    pg_result_free(earlier);
+    if (status != PG_OK)
+        return status;
+    *staging = pg_join_path(folder, ".precigraph-XXXXXX");
+    if (mkdtemp(*staging))
+        return PG_OK;
+    status = pg_fail_errno(err, "write in", folder);
+    free(*staging);
+    *staging = NULL;
+    return status;
+}
+
+static pg_status move_file(const char *folder, const char *staging, const char *name, pg_error *err)
+{
+    char *from = pg_join_path(staging, name), *to = pg_join_path(folder, name);
+    pg_status status = rename(from, to) == 0 ? PG_OK : pg_fail_errno(err, "write", to);
+
+    free(from);
+    free(to);
+    return status;
+}
+
+pg_status pg_result_publish(const char *folder, const char *staging, pg_error *err)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(staging, &entries, NULL, alphasort);
+    pg_status status = count < 0 ? pg_fail_errno(err, "list", staging) : PG_OK;
+    pg_result *earlier = NULL;
+    pg_pool written = {0};
+    pg_error ignored;
+
+    pg_result_open(&earlier, folder, &ignored);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+
+        pg_pool_intern(&written, pg_view_of(name));
+        if (status == PG_OK && *name != '.' && strcmp(name, summary_name) != 0)
+            status = move_file(folder, staging, name, err);
+        free(entries[i]);
+    }
+    if (status == PG_OK)
+        status = move_file(folder, staging, summary_name, err);
+    for (uint32_t i = 0; status == PG_OK && earlier && i < earlier->graphs.count; i++)
+        if (pg_pool_find(&written, pg_view_of(strrchr(earlier->graphs.at[i].path, '/') + 1)) == PG_NONE)
+            unlink(earlier->graphs.at[i].path);
+    free(entries);
+    pg_pool_free(&written);
+    pg_result_free(earlier);
+    return status;
+}

@@ -1,0 +1,302 @@
+#include "report/summary.h"
+
+#include "base/json_write.h"
+#include "compare/explain.h"
+
+enum { LISTED_SUSPECTS = 100, LISTED_REPEATS = 10, LISTED_PATH = 24 };
+
+/* Paths may be any bytes, and jansson takes only UTF-8; the writer mends that. */
+static json_t *parse_text(pg_text *text)
+{
+    json_t *value = json_loadb(text->at, text->size, JSON_DECODE_ANY, NULL);
+
+    free(text->at);
+    return value;
+}
+
+static void append_text(json_t *array, char *text)
+{
+    pg_text quoted = {0};
+
+    pg_json_string(&quoted, NULL, text);
+    json_array_append_new(array, parse_text(&quoted));
+    free(text);
+}
+
+json_t *pg_summary_new(const pg_options *options)
+{
+    pg_text out = {0};
+
+    pg_json_object(&out, NULL);
+    pg_json_integer(&out, "schema", PG_SUMMARY_SCHEMA);
+    pg_json_string(&out, "kind", options->golden ? "compare" : "build");
+    pg_json_null(&out, "verdict");
+    pg_json_string(&out, "target", options->target);
+    pg_json_string(&out, "golden", options->golden);
+    pg_json_view(&out, "match", pg_option_choice(pg_find_option(pg_view_of("match")), options->match));
+    pg_json_null(&out, "coverage");
+    pg_json_double(&out, "min_coverage", options->min_coverage);
+    pg_text_add(&out, ",\"problems\":[],\"notices\":[],\"suspects\":[],\"graphs\":[],\"input_problems\":[]}");
+    return parse_text(&out);
+}
+
+void pg_summary_add_problem(json_t *summary, char *text)
+{
+    append_text(json_object_get(summary, "input_problems"), text);
+}
+
+void pg_summary_add_notice(json_t *summary, char *text)
+{
+    append_text(json_object_get(summary, "notices"), text);
+}
+
+static void write_place(pg_text *out, pg_place place)
+{
+    pg_json_integer(out, "step", place.step);
+    pg_json_integer(out, "rank", place.rank);
+}
+
+/* The first steps from the suspect towards its farthest consequence, and that consequence. */
+static void write_path(pg_text *out, const pg_comparison *comparison, const pg_suspect *suspect)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    pg_ids way = {0};
+
+    pg_trace_back(&way, comparison,
+                  suspect->last_consequence == PG_NONE ? suspect->node : suspect->last_consequence,
+                  graph->nodes.count);
+    pg_json_array(out, "path");
+    for (uint32_t i = 0; i < way.count; i++)
+        if (i + 1 < LISTED_PATH || i + 1 == way.count)
+            pg_json_view(out, NULL, pg_node_name(graph, way.at[way.count - 1 - i]));
+    pg_json_end_array(out);
+    free(way.at);
+}
+
+static void write_suspect(pg_text *out, const pg_comparison *comparison, const pg_suspect *suspect,
+                          pg_place place)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    const pg_stack *stack = pg_node_stack(graph, suspect->node);
+    uint32_t golden = pg_partner(comparison, PG_TARGET, suspect->node);
+    pg_text reason = {0};
+
+    pg_json_object(out, NULL);
+    pg_json_view(out, "node", pg_node_name(graph, suspect->node));
+    pg_json_string(out, "golden",
+                   golden == PG_NONE ? NULL : pg_node_name(comparison->graph[PG_GOLDEN], golden).at);
+    write_place(out, place);
+    pg_json_view(out, "op", pg_node_op(graph, suspect->node));
+    pg_json_string(out, "verdict", pg_state_names[comparison->standing[PG_TARGET].at[suspect->node].state]);
+    pg_json_string(out, "finding", pg_finding_names[comparison->verdicts.at[suspect->node].finding]);
+    pg_explain(&reason, comparison, suspect->node);
+    pg_json_view(out, "reason", pg_text_view(&reason));
+    pg_json_string(out, "source", stack->source ? pg_graph_string(graph, stack->source).at : NULL);
+    pg_json_string(out, "code", stack->code ? pg_graph_string(graph, stack->code).at : NULL);
+    pg_explain_facts(out, comparison, suspect->node);
+    pg_json_integer(out, "repeats", suspect->repeats.count);
+    pg_json_array(out, "repeated_at");
+    for (uint32_t i = 0; i < PG_MIN(suspect->repeats.count, LISTED_REPEATS); i++)
+        pg_json_view(out, NULL, pg_node_name(graph, comparison->repeats.at[suspect->repeats.first + i]));
+    pg_json_end_array(out);
+    pg_json_integer(out, "consequences", suspect->consequences);
+    write_path(out, comparison, suspect);
+    pg_json_integer(out, "tier", suspect->tier);
+    pg_json_double(out, "progress",
+                   (double)graph->nodes.at[suspect->node].order / PG_MAX(graph->records.count, 1));
+    pg_json_end_object(out);
+    free(reason.at);
+}
+
+static void write_counts(pg_text *out, const pg_comparison *comparison)
+{
+    static const char *const keys[PG_SIDE_COUNT][2] = {{"nodes", "matched"},
+                                                       {"golden_nodes", "golden_matched"}};
+    uint32_t states[PG_STATE_COUNT] = {0};
+
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
+        uint32_t matched = 0;
+
+        PG_EACH (standing, comparison->standing[side]) {
+            matched += standing->match != PG_NONE;
+            states[standing->state] += side == PG_TARGET;
+        }
+        pg_json_integer(out, keys[side][0], comparison->standing[side].count);
+        pg_json_integer(out, keys[side][1], matched);
+    }
+    pg_json_object(out, "states");
+    for (pg_state state = 0; state < PG_STATE_COUNT; state++)
+        pg_json_integer(out, pg_state_names[state], states[state]);
+    pg_json_end_object(out);
+}
+
+static void write_notices(pg_text *out, const pg_comparison *comparison, bool fails)
+{
+    pg_json_array(out, fails ? "problems" : "notices");
+    for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[side]; side++)
+        PG_EACH (notice, comparison->graph[side]->notices)
+            if (notice->fails == fails)
+                pg_json_view(out, NULL, pg_graph_string(comparison->graph[side], notice->text));
+    pg_json_end_array(out);
+}
+
+json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
+{
+    static const char *const bases[] = {"statistics", "checksum", "tensor", "structure", "nothing"};
+    const pg_graph *target = comparison->graph[PG_TARGET];
+    pg_state worst = comparison->standing[PG_TARGET].at[PG_ROOT].worst;
+    pg_text out = {0};
+
+    pg_json_object(&out, NULL);
+    pg_json_object(&out, "graph");
+    write_place(&out, place);
+    write_counts(&out, comparison);
+    if (comparison->graph[PG_GOLDEN])
+        pg_json_double(&out, "coverage", pg_coverage(comparison));
+    else
+        pg_json_null(&out, "coverage");
+    pg_json_string(&out, "verdict",
+                   pg_state_names[worst == PG_WARNING || worst == PG_ERROR ? worst : PG_PASS]);
+    pg_json_string(&out, "basis", bases[target->header.basis]);
+    pg_json_integer(&out, "micro_steps", target->header.micro_steps);
+    pg_json_integer(&out, "suspects", comparison->suspects.count);
+    write_notices(&out, comparison, true);
+    pg_json_end_object(&out);
+    write_notices(&out, comparison, false);
+    pg_json_array(&out, "suspects");
+    for (uint32_t i = 0; i < PG_MIN(comparison->suspects.count, LISTED_SUSPECTS); i++)
+        write_suspect(&out, comparison, &comparison->suspects.at[i], place);
+    pg_json_end_array(&out);
+    pg_json_end_object(&out);
+    return parse_text(&out);
+}
+
+static double number_of(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static bool same_place(const json_t *a, const json_t *b)
+{
+    return number_of(a, "step") == number_of(b, "step") && number_of(a, "rank") == number_of(b, "rank");
+}
+
+/* Across graphs: the graver tier, then the earlier step, then the one earlier within its step. */
+static bool goes_before(const json_t *a, const json_t *b)
+{
+    static const char *const keys[] = {"tier", "step", "progress", "rank"};
+
+    for (size_t i = 0; i < PG_COUNT(keys); i++)
+        if (number_of(a, keys[i]) != number_of(b, keys[i]))
+            return number_of(a, keys[i]) < number_of(b, keys[i]);
+    return false;
+}
+
+/* A merge of two ranked lists, so that each graph's own order stands. */
+static void merge_suspects(json_t *summary, const json_t *graph, const json_t *fresh)
+{
+    json_t *known = json_object_get(summary, "suspects"), *merged = json_array();
+
+    for (size_t i = 0, j = 0; json_array_size(merged) < LISTED_SUSPECTS;) {
+        json_t *old = json_array_get(known, i), *new = json_array_get(fresh, j);
+
+        if (old && same_place(old, graph))
+            i++;
+        else if (new && (!old || goes_before(new, old)))
+            json_array_append(merged, json_array_get(fresh, j++));
+        else if (old)
+            json_array_append(merged, json_array_get(known, i++));
+        else
+            break;
+    }
+    json_object_set_new(summary, "suspects", merged);
+}
+
+json_t *pg_summary_put_graph(json_t *summary, json_t *digest)
+{
+    json_t *graphs = json_object_get(summary, "graphs"), *graph = json_object_get(digest, "graph"),
+           *entry = NULL;
+    size_t index = json_array_size(graphs);
+
+    for (; index; index--) { /* graphs mostly arrive in order */
+        entry = json_array_get(graphs, index - 1);
+        if (number_of(entry, "step") != number_of(graph, "step")
+                ? number_of(entry, "step") < number_of(graph, "step")
+                : number_of(entry, "rank") <= number_of(graph, "rank"))
+            break;
+    }
+    if (index && same_place(entry, graph)) {
+        json_object_update(entry, graph);
+    } else {
+        json_array_insert(graphs, index, entry = graph);
+        json_array_extend(json_object_get(summary, "notices"), json_object_get(digest, "notices"));
+    }
+    merge_suspects(summary, graph, json_object_get(digest, "suspects"));
+    json_decref(digest);
+    return entry;
+}
+
+static bool has_verdict(const json_t *object, const char *verdict)
+{
+    const char *own = json_string_value(json_object_get(object, "verdict"));
+
+    return own && strcmp(own, verdict) == 0;
+}
+
+static void add_graph_problems(json_t *problems, const json_t *summary, json_t *graph)
+{
+    const json_t *coverage = json_object_get(graph, "coverage");
+    double share = json_number_value(coverage), least = number_of(summary, "min_coverage");
+
+    json_array_extend(problems, json_object_get(graph, "problems"));
+    if (json_is_number(coverage) && (share < least || share == 0))
+        append_text(
+            problems,
+            pg_format("step %.0f rank %.0f: only %.1f%% of the records were compared, and the least is %g%%; "
+                      "check that both dumps are of one model and scope",
+                      number_of(graph, "step"), number_of(graph, "rank"), 100 * share, 100 * least));
+}
+
+void pg_summary_conclude(json_t *summary)
+{
+    json_t *problems = json_array(), *graph, *least = json_null();
+    bool error = false, warning = false;
+    size_t index;
+
+    json_array_extend(problems, json_object_get(summary, "input_problems"));
+    json_array_foreach (json_object_get(summary, "graphs"), index, graph) {
+        size_t before = json_array_size(problems);
+        json_t *coverage = json_object_get(graph, "coverage");
+
+        add_graph_problems(problems, summary, graph);
+        if (json_array_size(problems) > before)
+            json_object_set_new(graph, "verdict", json_string("error"));
+        if (json_is_number(coverage) &&
+            (json_is_null(least) || json_number_value(coverage) < json_number_value(least)))
+            least = coverage;
+        error |= has_verdict(graph, "error");
+        warning |= has_verdict(graph, "warning");
+    }
+    error |= json_array_size(problems) > 0;
+    json_object_set(summary, "coverage", least);
+    json_object_set_new(summary, "problems", problems);
+    json_object_set_new(summary, "verdict", json_string(error ? "error" : warning ? "warning" : "pass"));
+}
+
+static int append_dumped(const char *bytes, size_t size, void *out)
+{
+    pg_text_add_view(out, (pg_view){bytes, size});
+    return 0;
+}
+
+void pg_summary_print(pg_text *out, const json_t *summary)
+{
+    json_dump_callback(summary, append_dumped, out, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    pg_text_add_char(out, '\n');
+}
+
+bool pg_summary_fails(const json_t *summary, pg_fail_on fail_on)
+{
+    return fail_on != PG_FAIL_NEVER && !has_verdict(summary, "pass") &&
+           (fail_on == PG_FAIL_ON_WARNING || !has_verdict(summary, "warning"));
+}
