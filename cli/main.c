@@ -2,6 +2,7 @@
 
 #include "cli/command.h"
 #include "cli/terminal.h"
+#include "cli/view.h"
 #include "report/export.h"
 
 static int run_job(pg_invocation *invocation)
@@ -36,6 +37,8 @@ static int run_export(pg_invocation *invocation)
 }
 
 static const pg_command commands[] = {
+    {"view", "TARGET [GOLDEN]", "Compare, build or open a result folder, and show it in the browser", 1, 2,
+     PG_FOR_COMPARE | PG_FOR_BUILD, pg_run_view},
     {"compare", "TARGET GOLDEN", "Compare two runs, and name the operation that went wrong first", 2, 2,
      PG_FOR_COMPARE, run_job},
     {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD, run_job},

@@ -2,12 +2,15 @@
 
 #include "base/files.h"
 #include "base/parallel.h"
+#include "report/edits.h"
+#include "report/html.h"
 #include "report/pairs.h"
 #include "report/vis.h"
 
 const pg_export_format pg_formats[] = {
     {"vis", pg_vis_write, NULL},
     {"pairs", pg_pairs_write, NULL},
+    {"html", NULL, pg_html_write},
     {NULL},
 };
 
@@ -42,13 +45,13 @@ struct export
 static pg_status export_stored_graph(void *context, uint32_t index, pg_error *err)
 {
     const struct export *export = context;
-    pg_comparison *comparison;
-    pg_status status = pg_result_load(&comparison, export->result, index, err);
+    pg_edited edited;
+    pg_status status = pg_edited_load(&edited, export->result, index, err);
 
     if (status == PG_OK)
-        status = pg_export_graph(comparison, export->result->graphs.at[index].place, export->options,
+        status = pg_export_graph(edited.comparison, export->result->graphs.at[index].place, export->options,
                                  export->options->output, err);
-    pg_comparison_free(comparison);
+    pg_edited_free(&edited);
     return status;
 }
 
@@ -63,7 +66,7 @@ static bool needs_graphs(unsigned formats)
 pg_status pg_export(const char *result_folder, const pg_options *options, pg_error *err)
 {
     pg_result *result;
-    pg_status status = pg_result_open(&result, result_folder, err);
+    pg_status status = pg_result_open_edited(&result, result_folder, err);
 
     if (status == PG_OK)
         status = pg_make_folders(options->output, err);

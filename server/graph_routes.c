@@ -1,0 +1,205 @@
+/* The routes that read a graph. Each turns its parameters into one call of report/query.h. */
+#include "report/vis.h"
+#include "server/routes.h"
+
+enum { SECONDS_FOR_ONE_GRAPH = 2, SECONDS_FOR_ALL_GRAPHS = 15 };
+
+/* Leaves *node as it is if the parameter is absent. */
+static bool name_parameter(uint32_t *node, pg_request *request, pg_side side, const char *parameter)
+{
+    const char *name = pg_parameter(request, parameter);
+
+    return !name || pg_succeeds(request, pg_resolve_node(node, request->graph->edited.comparison, side, name,
+                                                         &request->err));
+}
+
+/* The target's root by default. */
+static bool node_parameters(pg_node_ref *out, pg_request *request)
+{
+    unsigned sides = 0;
+
+    if (!pg_set_parameter(&sides, request, "side", pg_side_names, PG_SIDE_COUNT))
+        return false;
+    *out = (pg_node_ref){sides == 1U << PG_GOLDEN ? PG_GOLDEN : PG_TARGET, PG_ROOT};
+    if (sides & (sides - 1))
+        return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "a node is on one side: target or golden");
+    if (!request->graph->edited.comparison->graph[out->side])
+        return pg_refuse(request, MHD_HTTP_NOT_FOUND,
+                         "this result holds one run alone, so it has no golden side");
+    return name_parameter(&out->node, request, out->side, "node");
+}
+
+static bool filter_parameters(pg_tree_filter *out, pg_request *request)
+{
+    *out = (pg_tree_filter){false, PG_NONE};
+    return pg_flag_parameter(&out->differences, request, "differences") &&
+           pg_count_parameter(&out->micro_step, request, "micro_step");
+}
+
+bool pg_list_children(pg_request *request)
+{
+    pg_node_ref node;
+    pg_tree_filter filter;
+    pg_paging paging;
+
+    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
+        !pg_paging_parameters(&paging, request, "offset", "limit"))
+        return false;
+    pg_query_children(&request->reply.body, request->graph->query, node, filter, paging);
+    return true;
+}
+
+bool pg_show_node(pg_request *request)
+{
+    pg_node_ref node;
+    pg_tree_filter filter;
+    pg_paging slots;
+
+    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
+        !pg_paging_parameters(&slots, request, "slot_offset", "slot_limit"))
+        return false;
+    pg_query_node(&request->reply.body, request->graph->query, node, filter, slots);
+    return true;
+}
+
+bool pg_show_flow(pg_request *request)
+{
+    uint32_t micro_step = PG_NONE, around = PG_NONE;
+    pg_node_ref node;
+    pg_paging paging;
+
+    if (!node_parameters(&node, request) || !name_parameter(&around, request, node.side, "around") ||
+        !pg_count_parameter(&micro_step, request, "micro_step") ||
+        !pg_paging_parameters(&paging, request, "offset", "limit"))
+        return false;
+    pg_query_flow(&request->reply.body, request->graph->query, node, micro_step, around, paging);
+    return true;
+}
+
+bool pg_show_trace(pg_request *request)
+{
+    pg_node_ref node;
+    pg_paging paging;
+
+    if (!node_parameters(&node, request) || !pg_paging_parameters(&paging, request, "offset", "limit"))
+        return false;
+    if (node.side != PG_TARGET)
+        return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "errors are traced through target nodes; name one");
+    pg_query_trace(&request->reply.body, request->graph->query, node.node, paging);
+    return true;
+}
+
+bool pg_list_ops(pg_request *request)
+{
+    pg_query_ops(&request->reply.body, request->graph->query);
+    return true;
+}
+
+bool pg_show_chart(pg_request *request)
+{
+    uint32_t from = 0, to = PG_NONE, buckets = PG_DEFAULT_BUCKETS;
+
+    if (!pg_count_parameter(&from, request, "from") || !pg_count_parameter(&to, request, "to") ||
+        !pg_count_parameter(&buckets, request, "buckets"))
+        return false;
+    pg_query_chart(&request->reply.body, request->graph->query, from, to, PG_MIN(buckets, PG_MOST_BUCKETS));
+    return true;
+}
+
+static bool search_parameters(pg_search_terms *terms, pg_request *request)
+{
+    *terms =
+        (pg_search_terms){pg_parameter(request, "q"), pg_parameter(request, "op"), .micro_step = PG_NONE};
+    return pg_flag_parameter(&terms->regex, request, "regex") &&
+           pg_set_parameter(&terms->states, request, "state", pg_state_names, PG_STATE_COUNT) &&
+           pg_set_parameter(&terms->overflows, request, "overflow", pg_overflow_names, PG_OVERFLOW_COUNT) &&
+           pg_set_parameter(&terms->directions, request, "direction", pg_direction_names,
+                            PG_DIRECTION_COUNT) &&
+           pg_set_parameter(&terms->sides, request, "side", pg_side_names, PG_SIDE_COUNT) &&
+           pg_count_parameter(&terms->micro_step, request, "micro_step");
+}
+
+static bool search_graphs(pg_request *request, pg_span graphs, double seconds)
+{
+    const pg_result *result = pg_served_result(request->served);
+    pg_search *search = NULL;
+    pg_search_terms terms;
+    pg_paging paging;
+    bool going = search_parameters(&terms, request) &&
+                 pg_paging_parameters(&paging, request, "offset", "limit") &&
+                 pg_succeeds(request, pg_search_new(&search, &terms, paging, seconds, &request->err));
+
+    for (uint32_t index = graphs.first; going && index < graphs.first + graphs.count; index++)
+        going = pg_use_graph(request, index) &&
+                pg_succeeds(request, pg_search_graph(search, request->graph->query,
+                                                     result->graphs.at[index].place, &request->err));
+    if (going)
+        pg_search_write(&request->reply.body, search);
+    pg_search_free(search);
+    return going;
+}
+
+bool pg_search_one_graph(pg_request *request)
+{
+    return search_graphs(request, (pg_span){request->graph_index, 1}, SECONDS_FOR_ONE_GRAPH);
+}
+
+bool pg_search_all_graphs(pg_request *request)
+{
+    uint32_t count = pg_served_result(request->served)->graphs.count;
+
+    return search_graphs(request, (pg_span){0, count},
+                         count > 1 ? SECONDS_FOR_ALL_GRAPHS : SECONDS_FOR_ONE_GRAPH);
+}
+
+struct vis_stream {
+    pg_open_graph *graph;
+    pg_vis *vis;
+    uint32_t chunk;
+};
+
+static bool next_chunk(void *context, pg_text *piece)
+{
+    struct vis_stream *stream = context;
+
+    if (stream->chunk == pg_vis_chunk_count(stream->vis))
+        return false;
+    pg_vis_render_chunk(piece, stream->vis, stream->chunk++);
+    return true;
+}
+
+static void close_stream(void *context)
+{
+    struct vis_stream *stream = context;
+
+    pg_vis_free(stream->vis);
+    pg_open_graph_release(stream->graph);
+    free(stream);
+}
+
+/* A graph file never changes, so its name, the edits and the way it is written tell the content. */
+static uint64_t version_of_vis(const pg_request *request, bool complete_stack)
+{
+    pg_text facts = {0};
+
+    pg_text_printf(&facts, "%s %d %s", PG_VERSION, complete_stack,
+                   pg_served_result(request->served)->graphs.at[request->graph_index].path);
+    pg_edits_write(&facts, &request->graph->edited);
+    uint64_t version = pg_hash(facts.at, facts.size);
+    free(facts.at);
+    return version;
+}
+
+bool pg_stream_graph(pg_request *request)
+{
+    bool complete_stack = false;
+
+    if (!pg_flag_parameter(&complete_stack, request, "complete_stack"))
+        return false;
+    struct vis_stream *stream = pg_alloc(1, sizeof *stream);
+    stream->graph = pg_open_graph_hold(request->graph);
+    stream->vis = pg_vis_new(stream->graph->edited.comparison, complete_stack);
+    request->reply.stream =
+        (pg_stream){stream, next_chunk, close_stream, version_of_vis(request, complete_stack)};
+    return true;
+}

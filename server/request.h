@@ -1,0 +1,63 @@
+/* server/request.h: one request, and the reply that its handler builds. */
+#ifndef PG_SERVER_REQUEST_H
+#define PG_SERVER_REQUEST_H
+#include <microhttpd.h>
+
+#include "server/library.h"
+
+/* A body that is made piece by piece, so that it is never held whole. */
+typedef struct {
+    void *context;
+    bool (*next)(void *context, pg_text *piece); /* replaces *piece; false at the end */
+    void (*close)(void *context);
+    uint64_t version; /* changes whenever the body does */
+} pg_stream;
+
+typedef struct {
+    unsigned status;
+    const char *type;
+    pg_text body;
+    pg_stream stream;        /* stands for the body if it has a context */
+    char *file_name, *allow; /* for Content-Disposition and Allow, or NULL */
+} pg_reply;
+
+typedef struct {
+    struct MHD_Connection *connection;
+    const struct pg_route *route;
+    pg_text parameters; /* decoded names and values in turn, each followed by a NUL */
+    pg_text body;
+    pg_library *library;
+    /* What the path names, as far as it does. */
+    pg_view id;
+    pg_place place;
+    pg_served *served;
+    uint32_t graph_index;
+    pg_open_graph *graph;
+
+    pg_reply reply;
+    pg_error err;
+} pg_request;
+
+void pg_request_free(pg_request *request);                                  /* accepts NULL */
+const char *pg_request_header(const pg_request *request, const char *name); /* or NULL */
+
+/* Makes the reply a problem report. Returns false, as every function here does once it has refused. */
+bool pg_refuse(pg_request *request, unsigned status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Refuses with request->err unless the status is PG_OK. */
+bool pg_succeeds(pg_request *request, pg_status status);
+
+bool pg_parse_digits(uint32_t *out, pg_view digits); /* below PG_NONE */
+bool pg_decode_parameters(pg_request *request);
+const char *pg_parameter(const pg_request *request, const char *name); /* NULL if absent or empty */
+/* These leave *out as it is if the parameter is absent. */
+bool pg_count_parameter(uint32_t *out, pg_request *request, const char *name);
+bool pg_flag_parameter(bool *out, pg_request *request, const char *name);
+/* Words joined by commas, as bit i for words[i]. A NULL word cannot be chosen. */
+bool pg_set_parameter(unsigned *out, pg_request *request, const char *name, const char *const *words,
+                      size_t count);
+bool pg_paging_parameters(pg_paging *out, pg_request *request, const char *offset, const char *limit);
+
+/* reply.c: compresses, tags and queues the reply. */
+enum MHD_Result pg_send_reply(pg_request *request, bool cacheable);
+#endif
