@@ -8,7 +8,8 @@ uint64_t pg_hash(const void *bytes, size_t size);
 /* Folds one more word into a hash. */
 static inline uint64_t pg_mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * 0x9e3779b97f4a7c15U + 0x632be59bd9b4e019U;
+    /* The hash is spread first, or two small numbers would collide with any two of the same XOR. */
+    hash = ((hash + 0x632be59bd9b4e019U) * 0xff51afd7ed558ccdU ^ word) * 0x9e3779b97f4a7c15U;
     hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93U;
     return hash ^ (hash >> 32);
 }
