@@ -34,6 +34,9 @@ static const struct {
     {PG_OP_WORKSPACE, " attention "},
     {PG_OP_COMMUTES, " add mul and or eq ne maximum minimum "},
     {PG_OP_AVERAGES, " mean "},
+    {PG_OP_LOSS, " crossentropy crossentropyloss nllloss mseloss l1loss smoothl1loss binarycrossentropy "
+                 "binarycrossentropywithlogits bceloss bcewithlogitsloss "},
+    {PG_OP_KEEPS_AVERAGES, " batchnorm instancenorm "},
 };
 
 /* The first word of each line is the spelling of the others. */
@@ -119,8 +122,8 @@ uint32_t pg_op_traits(pg_view op)
 
 uint32_t *pg_stem_traits(const pg_graph *graph)
 {
-    const uint32_t module_traits =
-        PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM; /* ReLU, LayerNorm, Dropout */
+    /* ReLU, LayerNorm and Dropout are what their names say; a module called Empty or Scatter need not be. */
+    const uint32_t module_traits = PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM | PG_OP_LOSS;
     uint32_t *traits = pg_alloc(graph->stems.count, sizeof *traits);
     pg_map by_op = {0};
 

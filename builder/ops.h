@@ -18,6 +18,8 @@ enum {
     PG_OP_WORKSPACE = 1 << 10, /* outputs after the first are the kernel's own notes, not results */
     PG_OP_COMMUTES = 1 << 11,
     PG_OP_AVERAGES = 1 << 12,
+    PG_OP_LOSS = 1 << 13,
+    PG_OP_KEEPS_AVERAGES = 1 << 14, /* takes running statistics, which can be all noise */
 };
 
 /* Appends one spelling for all of Torch.add, Tensor.__radd__, Tensor.add_, Mint.add and Primitive.Add. */

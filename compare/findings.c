@@ -51,6 +51,12 @@ pg_level pg_allowed_level(const pg_trial *trial, pg_level expected)
     return pg_level_max(expected, (pg_level){allowed, 3 * allowed});
 }
 
+float pg_room_for(const pg_trial *trial, uint32_t cause)
+{
+    return cause == PG_NONE ? 1
+                            : pg_room_after(trial->court->comparison->standing[PG_TARGET].at[cause].state);
+}
+
 static uint64_t garbage_key(const pg_trial *trial, const pg_slot_pair *pair)
 {
     return pg_mix(pg_hash(value_on(trial, pair, PG_TARGET)->stats, 2 * sizeof(double)),
@@ -172,12 +178,19 @@ void pg_try_input(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, 
                          : !has_producer && (trial->ambience->latest == PG_NONE || is_discrete(form))
                              ? PG_FINDING_INPUT_DIFFERS
                              : PG_FINDING_GAP;
-    pg_level known = weight ? (pg_level){0} : has_producer ? source.level : trial->ambience->peak.level;
-    pg_level expected = pg_allowed_level(
-        trial, pg_expected_level(is_discrete(form) ? (pg_level){0} : known,
-                                 is_discrete(form) ? pg_dtype_epsilon(form->dtype) : trial->epsilon,
-                                 form->elements, 1));
-    float excess = pg_excess(measured, expected);
+    pg_burden before = has_producer ? source : trial->ambience->peak;
+    pg_level known = weight || is_discrete(form)
+                         ? (pg_level){0}
+                         : pg_level_times(before.level, pg_room_for(trial, before.cause));
+    pg_subject subject = {court->target, slot, trial->node, weight ? 0 : trial->traits & PG_OP_KEEPS_AVERAGES,
+                          is_discrete(form) ? 0 : trial->epsilon};
+    float excess =
+        pg_level_error(measured) > 0
+            ? pg_excess(measured,
+                        pg_allowed_level(trial,
+                                         pg_level_times(pg_expected_level(&subject, known),
+                                                        subject.traits ? pg_cancellation_gain(&subject) : 1)))
+            : 0;
 
     if (pair->differences & PG_DIFFERS_IN_FINITENESS) {
         if (isfinite(known.bulk))
@@ -214,7 +227,7 @@ static bool takes_indices(const pg_trial *trial)
     return false;
 }
 
-void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, pg_level expected)
+void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess)
 {
     const pg_court *court = trial->court;
     const pg_node *node = &court->target->nodes.at[trial->node];
@@ -222,7 +235,6 @@ void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured,
     bool inexact = pg_level_error(trial->received.level) > 0 || trial->epsilon > 1e-4F;
     bool discrete = is_discrete(form) || (form->kind == PG_SCALAR &&
                                           value_on(trial, pair, PG_TARGET)->stat_types[0] != PG_STAT_FLOAT);
-    float excess = pg_excess(measured, expected);
 
     if (pair->differences & PG_DIFFERS_IN_FINITENESS) {
         if (isfinite(trial->received.level.bulk))
@@ -285,8 +297,10 @@ static void try_scalar(pg_trial *trial, const pg_slot_pair *pair, bool results_a
     if (is_float) { /* one with many digits may be computed from the data, as a clipping factor is */
         bool computed = pg_graph_string(court->target, a->text).size > TYPED_BY_HAND &&
                         pg_graph_string(court->golden, b->text).size > TYPED_BY_HAND;
-        pg_level expected = pg_expected_level(computed ? trial->ambience->peak.level : (pg_level){0},
-                                              computed ? trial->epsilon : 0, 1, 1);
+        pg_subject subject = {court->target, pair->slot[PG_TARGET], trial->node, 0,
+                              computed ? trial->epsilon : 0};
+        pg_level expected =
+            pg_expected_level(&subject, computed ? trial->ambience->peak.level : (pg_level){0});
 
         if (pair->error / pg_allowed_level(trial, expected).bulk < pg_warning_excess)
             return;

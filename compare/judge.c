@@ -106,10 +106,8 @@ static void receive_hidden_inputs(pg_trial *trial)
 
 static pg_level measure(const pg_court *court, const pg_slot_pair *pair)
 {
-    if (pair->error == 0)
-        return (pg_level){0};
-    pg_distance distance = pg_measure(court->comparison, pair->slot[PG_TARGET], pair->slot[PG_GOLDEN]);
-    return (pg_level){distance.bulk, distance.extreme};
+    return pair->error == 0 ? (pg_level){0}
+                            : pg_measure(court->comparison, pair->slot, PG_BEYOND_ROUNDING).level;
 }
 
 static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
@@ -124,6 +122,7 @@ static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
         pg_level measured = measure(court, pair);
         uint32_t *blamed_on = &court->blamed_on[court->target->slots.at[slot].value];
         pg_state before = trial->state;
+        uint64_t elements = pg_slot_form(court->target, slot)->elements;
 
         trial->verdict->input_error = fmaxf(trial->verdict->input_error, pair->error);
         trial->inputs_differ_in_size |= pair->differences & PG_DIFFERS_IN_SHAPE;
@@ -137,8 +136,13 @@ static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
                 *blamed_on = trial->node;
         }
         if (court->target->slots.at[slot].producer == PG_NONE && pg_follows_a_gate(trial))
-            measured = pg_level_after_flips(measured, pg_slot_form(court->target, slot)->elements);
-        source.level = pg_level_max(source.level, measured);
+            measured = pg_level_after_flips(measured, trial->epsilon, elements);
+        if (pair->differences & PG_DIFFERS_IN_SHAPE)
+            measured = pg_level_after_rerouting(measured, elements,
+                                                pg_slot_form(court->golden, pair->slot[PG_GOLDEN])->elements);
+        if (!(trial->traits & PG_OP_KEEPS_AVERAGES) ||
+            pg_cancellation_gain(&(pg_subject){court->target, slot, trial->node, trial->traits}) < 4)
+            source.level = pg_level_max(source.level, measured);
     }
     add_burden(&trial->received, source);
 }
@@ -147,33 +151,38 @@ static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
 static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
 {
     pg_court *court = trial->court;
-    uint32_t slot = pair->slot[PG_TARGET];
+    uint32_t slot = pair->slot[PG_TARGET], producer = court->target->slots.at[slot].producer;
     const pg_node *node = &court->target->nodes.at[trial->node];
+    pg_subject subject = {court->target, slot,
+                          node->kind == PG_GRADIENTS ? node->parent : court->target->slots.at[slot].node,
+                          trial->traits, trial->epsilon};
     uint64_t elements = pg_slot_form(court->target, slot)->elements;
     pg_level measured = measure(court, pair), received = trial->received.level;
-    uint32_t producer = court->target->slots.at[slot].producer;
-    uint32_t summed_from = node->kind == PG_GRADIENTS ? node->parent : court->target->slots.at[slot].node;
-    float gain = pair->error > 0 ? pg_cancellation_gain(court->target, summed_from, trial->traits, slot) : 1;
+    float gain = pair->error > 0 ? pg_cancellation_gain(&subject) : 1, excess = 0;
 
-    if (producer != PG_NONE) /* only handed on */
-        received = pg_level_max(received, court->slot_levels[producer]);
-    pg_level expected = pg_allowed_level(trial, pg_expected_level(received, trial->epsilon, elements, gain));
     if (pair->error >= trial->verdict->output_error) {
         trial->verdict->output_error = pair->error;
         trial->verdict->noise = pg_level_error(
             pg_allowed_level(trial, pg_level_times(pg_noise_floor(trial->epsilon, elements), gain)));
     }
+    if (producer != PG_NONE) /* only handed on */
+        received = pg_level_max(received, court->slot_levels[producer]);
+    if (pg_level_error(measured) > 0)
+        excess = pg_excess(
+            measured,
+            pg_allowed_level(trial, pg_level_times(pg_expected_level(&subject, received),
+                                                   gain * pg_room_for(trial, trial->received.cause))));
     if (pair->error > 0 || pair->differences || !pair->measured)
-        pg_try_result(trial, pair, measured, expected);
+        pg_try_result(trial, pair, measured, excess);
     if (node->direction == PG_BACKWARD && trial->traits & PG_OP_GATES && producer == PG_NONE)
-        measured = pg_level_after_flips(measured, elements);
-    court->slot_levels[slot] =
-        pg_carried_level(measured, producer == PG_NONE ? received : court->slot_levels[producer]);
+        measured = pg_level_after_flips(measured, trial->epsilon, elements);
+    court->slot_levels[slot] = pg_carried_level(
+        measured, producer == PG_NONE ? received : court->slot_levels[producer], trial->epsilon);
     /* What is left after terms cancel is all noise, and says nothing of other tensors. */
     if (gain < 4)
         court->node_levels[trial->node] =
             pg_level_max(court->node_levels[trial->node], court->slot_levels[slot]);
-    return !(pair->differences & PG_DIFFERS_IN_SHAPE) && pg_excess(measured, expected) < pg_warning_excess;
+    return !(pair->differences & PG_DIFFERS_IN_SHAPE) && !(excess >= pg_warning_excess);
 }
 
 static float narrowest_epsilon(const pg_court *court, const pg_slot_pair *pairs, uint32_t count)
@@ -324,7 +333,7 @@ static void update_ambience(const pg_trial *trial)
         note_choice(trial);
     if (node->kind == PG_GRADIENTS || node->children.count)
         return;
-    ambience->recent.level = pg_carried_level((pg_level){0}, ambience->recent.level);
+    ambience->recent.level = pg_carried_level((pg_level){0}, ambience->recent.level, 0);
     add_burden(&ambience->recent, own);
     add_burden(&ambience->peak, own);
     PG_EACH_SLOT (slot, trial->court->target, trial->node)

@@ -29,67 +29,114 @@ static bool both_have(const pg_value *a, const pg_value *b, pg_stat stat)
            isfinite(a->stats[stat]) && isfinite(b->stats[stat]);
 }
 
-/* The difference over the golden magnitude, or over the target's where the golden is all zeros. */
-static float relative(double difference, double golden_scale, double target_scale)
-{
-    double scale = golden_scale > 0 ? golden_scale : target_scale;
-
-    return difference > 0 && scale > 0 ? (float)fmin(difference / scale, 1e30) : 0;
-}
-
 static double magnitude(const pg_value *value, bool masked)
 {
     double most = fabs(value->stats[PG_MAXIMUM]), least = masked ? 0 : fabs(value->stats[PG_MINIMUM]);
 
-    return fmax(isfinite(most) ? most : 0, isfinite(least) ? least : 0);
+    return PG_MAX(isfinite(most) ? most : 0, isfinite(least) ? least : 0);
 }
 
-pg_distance pg_measure(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot)
+/* The gap between neighbouring numbers of a type, at this magnitude. */
+static double step_at(double number, double epsilon)
+{
+    uint64_t bits;
+
+    memcpy(&bits, &number, sizeof bits);
+    bits &= 0x7ffULL << 52;
+    memcpy(&number, &bits, sizeof bits);
+    return number * epsilon;
+}
+
+struct gauge {
+    const pg_value *value[PG_SIDE_COUNT];
+    double root_of_size[PG_SIDE_COUNT];
+    double epsilon; /* of the rounding to leave out */
+    double grain;   /* float16 has no digits below its smallest subnormal */
+};
+
+/* Norms are taken as RMS, so that tensors of two sizes compare. */
+static double stat_on(const struct gauge *gauge, pg_side side, pg_stat stat)
+{
+    return gauge->value[side]->stats[stat] / (stat == PG_NORM ? gauge->root_of_size[side] : 1);
+}
+
+/* The difference over the golden scale, or over the target's where the golden is all zeros. */
+static float relative(const struct gauge *gauge, pg_stat stat, const double scales[PG_SIDE_COUNT])
+{
+    const pg_value *a = gauge->value[PG_TARGET], *b = gauge->value[PG_GOLDEN];
+    double scale = scales[PG_GOLDEN] > 0 ? scales[PG_GOLDEN] : scales[PG_TARGET];
+
+    if (!both_have(a, b, stat) || !(scale > 0))
+        return 0;
+    double step = step_at(PG_MAX(fabs(a->stats[stat]), fabs(b->stats[stat])), gauge->epsilon);
+    double difference = fabs(stat_on(gauge, PG_TARGET, stat) - stat_on(gauge, PG_GOLDEN, stat)) -
+                        gauge->grain - step / (stat == PG_NORM ? gauge->root_of_size[PG_GOLDEN] : 1);
+    return difference > 0 ? (float)PG_MIN(difference / scale, 1e30) : 0;
+}
+
+static void measure_finite(pg_distance *distance, const struct gauge *gauge, bool masked)
+{
+    double scales[] = {magnitude(gauge->value[PG_TARGET], masked),
+                       magnitude(gauge->value[PG_GOLDEN], masked)};
+    float errors[PG_STAT_COUNT] = {relative(gauge, PG_MAXIMUM, scales)};
+
+    if (!masked) {
+        errors[PG_MINIMUM] = relative(gauge, PG_MINIMUM, scales);
+        for (pg_side side = 0; side < PG_SIDE_COUNT && both_have(gauge->value[0], gauge->value[1], PG_NORM);
+             side++)
+            scales[side] = stat_on(gauge, side, PG_NORM);
+        errors[PG_MEAN] = relative(gauge, PG_MEAN, scales);
+        errors[PG_NORM] = relative(gauge, PG_NORM, scales);
+    }
+    pg_stat bulk = errors[PG_NORM] >= errors[PG_MEAN] ? PG_NORM : PG_MEAN;
+    pg_stat extreme = errors[PG_MAXIMUM] >= errors[PG_MINIMUM] ? PG_MAXIMUM : PG_MINIMUM;
+    distance->level = (pg_level){errors[bulk], errors[extreme]};
+    distance->stat = (uint8_t)(errors[bulk] == pg_level_error(distance->level) ? bulk : extreme);
+}
+
+/* The statistic that shows a NaN or Inf on one side only, or PG_STAT_COUNT. */
+static pg_stat find_new_non_finite(const pg_value *a, const pg_value *b, bool masked)
+{
+    if (!same_class(a->stats[PG_MAXIMUM], b->stats[PG_MAXIMUM]))
+        return PG_MAXIMUM;
+    if (masked)
+        return PG_STAT_COUNT;
+    if (!same_class(a->stats[PG_MINIMUM], b->stats[PG_MINIMUM]))
+        return PG_MINIMUM;
+    /* Mean and Norm overflow on healthy tensors, but nothing healthy makes the Norm a NaN. */
+    return isnan(a->stats[PG_NORM]) != isnan(b->stats[PG_NORM]) ? PG_NORM : PG_STAT_COUNT;
+}
+
+pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_SIDE_COUNT],
+                       pg_reading reading)
 {
     const pg_graph *target = comparison->graph[PG_TARGET], *golden = comparison->graph[PG_GOLDEN];
-    const pg_value *a = pg_slot_value(target, target_slot), *b = pg_slot_value(golden, golden_slot);
+    const pg_value *a = pg_slot_value(target, slots[PG_TARGET]), *b = pg_slot_value(golden, slots[PG_GOLDEN]);
     const pg_form *form_a = &target->forms.at[a->form], *form_b = &golden->forms.at[b->form];
-    pg_distance distance = {.stat = PG_NORM};
+    pg_distance distance = {.stat = PG_NORM,
+                            .measured = a->stat_types[PG_MAXIMUM] && b->stat_types[PG_MAXIMUM]};
 
-    if (a->stat_types[PG_MAXIMUM] == PG_STAT_NULL || b->stat_types[PG_MAXIMUM] == PG_STAT_NULL)
-        return distance;
-    distance.measured = true;
-    if (a->stats[0] == b->stats[0] && a->stats[1] == b->stats[1] && a->stats[2] == b->stats[2] &&
-        a->stats[3] == b->stats[3] && form_a->elements == form_b->elements)
+    if (!distance.measured ||
+        (a->stats[0] == b->stats[0] && a->stats[1] == b->stats[1] && a->stats[2] == b->stats[2] &&
+         a->stats[3] == b->stats[3] && form_a->elements == form_b->elements))
         return distance;
     bool masked = pg_value_is_masked(a) && pg_value_is_masked(b);
     if (masked && a->stats[PG_MAXIMUM] == a->stats[PG_MINIMUM] &&
         b->stats[PG_MAXIMUM] == b->stats[PG_MINIMUM])
         return distance;
-    for (pg_stat stat = PG_MAXIMUM; stat <= (masked ? PG_MAXIMUM : PG_MINIMUM); stat++)
-        if (!same_class(a->stats[stat], b->stats[stat]))
-            return (pg_distance){INFINITY, INFINITY, (uint8_t)stat, true, true};
-    /* Mean and Norm overflow on healthy tensors, but nothing healthy makes them NaN. */
-    for (pg_stat stat = PG_MEAN; stat <= PG_NORM && !masked; stat++)
-        if (isnan(a->stats[stat]) != isnan(b->stats[stat]))
-            return (pg_distance){INFINITY, INFINITY, (uint8_t)stat, true, true};
+    pg_stat non_finite = find_new_non_finite(a, b, masked);
+    if (non_finite != PG_STAT_COUNT)
+        return (pg_distance){{INFINITY, INFINITY}, (uint8_t)non_finite, true, true};
+    struct gauge gauge = {
+        {a, b},
+        {sqrt((double)PG_MAX(form_a->elements, 1)), sqrt((double)PG_MAX(form_b->elements, 1))},
+        reading == PG_BEYOND_ROUNDING
+            ? PG_MAX(pg_dtype_epsilon(form_a->dtype), pg_dtype_epsilon(form_b->dtype))
+            : 0,
+        form_a->dtype == PG_DTYPE_FLOAT16 || form_b->dtype == PG_DTYPE_FLOAT16 ? 0x1p-24 : 0,
+    };
     distance.measured = !pg_value_has_nan(a);
-
-    /* float16 has no digits below its smallest subnormal. */
-    double grain = form_a->dtype == PG_DTYPE_FLOAT16 || form_b->dtype == PG_DTYPE_FLOAT16 ? 0x1p-24 : 0;
-    double top_a = magnitude(a, masked), top_b = magnitude(b, masked);
-    float errors[PG_STAT_COUNT] = {0};
-    for (pg_stat stat = PG_MAXIMUM; stat <= (masked ? PG_MAXIMUM : PG_MINIMUM); stat++)
-        if (both_have(a, b, stat))
-            errors[stat] = relative(fabs(a->stats[stat] - b->stats[stat]) - grain, top_b, top_a);
-    if (!masked && both_have(a, b, PG_NORM)) { /* as RMS, so that tensors of two sizes compare */
-        top_a = a->stats[PG_NORM] / sqrt(fmax(1, (double)form_a->elements));
-        top_b = b->stats[PG_NORM] / sqrt(fmax(1, (double)form_b->elements));
-        errors[PG_NORM] = relative(fabs(top_a - top_b) - grain, top_b, top_a);
-    }
-    if (!masked && both_have(a, b, PG_MEAN))
-        errors[PG_MEAN] = relative(fabs(a->stats[PG_MEAN] - b->stats[PG_MEAN]) - grain, top_b, top_a);
-    distance.bulk = PG_MAX(errors[PG_NORM], errors[PG_MEAN]);
-    distance.extreme = PG_MAX(errors[PG_MAXIMUM], errors[PG_MINIMUM]);
-    if (distance.bulk >= distance.extreme / 3)
-        distance.stat = errors[PG_NORM] >= errors[PG_MEAN] ? PG_NORM : PG_MEAN;
-    else
-        distance.stat = errors[PG_MAXIMUM] >= errors[PG_MINIMUM] ? PG_MAXIMUM : PG_MINIMUM;
+    measure_finite(&distance, &gauge, masked);
     return distance;
 }
 
@@ -98,6 +145,7 @@ float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, ui
     if (pg_slot_form(comparison->graph[PG_TARGET], target_slot)->elements !=
         pg_slot_form(comparison->graph[PG_GOLDEN], golden_slot)->elements)
         return 1;
-    float error = pg_distance_error(pg_measure(comparison, target_slot, golden_slot));
+    float error =
+        pg_level_error(pg_measure(comparison, (uint32_t[]){target_slot, golden_slot}, PG_AS_WRITTEN).level);
     return PG_MIN(error, 1);
 }

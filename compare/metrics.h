@@ -7,18 +7,27 @@
 typedef struct {
     float bulk;    /* the Norm difference over the Norm, or the Mean difference over the RMS */
     float extreme; /* the Max or Min difference over the largest magnitude */
-    uint8_t stat;  /* the statistic behind pg_distance_error() */
-    bool measured;
-    bool finiteness_differs; /* then both errors are infinite */
-} pg_distance;
-
-pg_distance pg_measure(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);
+} pg_level;
 
 /* One number. An extreme is a single element, so it weighs a third. */
-static inline float pg_distance_error(pg_distance distance)
+static inline float pg_level_error(pg_level level)
 {
-    return PG_MAX(distance.bulk, distance.extreme / 3);
+    return PG_MAX(level.bulk, level.extreme / 3);
 }
+
+typedef struct {
+    pg_level level;
+    uint8_t stat; /* the statistic behind pg_level_error() */
+    bool measured;
+    bool finiteness_differs; /* then the level is infinite */
+} pg_distance;
+
+/* Statistics are rounded to the tensor's own type. PG_BEYOND_ROUNDING leaves out the one step that this
+ * explains. */
+typedef enum { PG_AS_WRITTEN, PG_BEYOND_ROUNDING } pg_reading;
+
+pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_SIDE_COUNT],
+                       pg_reading reading);
 
 /* For choosing partners: the error, at most 1; 1 if the sizes differ, and 0 if nothing can be measured. */
 float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);

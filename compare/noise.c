@@ -4,24 +4,72 @@
 
 #include "builder/ops.h"
 
+/* Set on recorded runs, and checked on others with bench/score.py. The scores barely move within a third of
+ * each. */
 const float pg_warning_excess = 2.5F, pg_error_excess = 4;
+static const float accumulation_ulps = 32;                         /* of float32 */
+static const float bulk_floor_ulps = 0.4F, extreme_floor_ulps = 2; /* of the narrowest type */
+static const float grain_ulps = 0.7F; /* what each element is off by in that type */
+static const float bulk_memory = 0.8F,
+                   extreme_memory = 0.85F; /* the share of an error that outlives one op */
+static const float extreme_growth = 1.5F, averaging_margin = 1.2F;
+static const float normalising_gain = 1.2F; /* in the backward of a norm or a softmax */
+static const float room_after_warning = 1.25F, room_after_error = 4;
 
 pg_level pg_noise_floor(float epsilon, uint64_t elements)
 {
     /* Kernels accumulate in float32, over many terms and with approximate functions; so do the statistics. */
-    float accumulation = pg_dtype_epsilon(PG_DTYPE_FLOAT32) * (32 + sqrtf((float)elements) / 30);
+    float accumulation =
+        pg_dtype_epsilon(PG_DTYPE_FLOAT32) * (accumulation_ulps + sqrtf((float)elements) / 30);
 
-    return (pg_level){PG_MAX(epsilon * 1, accumulation), PG_MAX(epsilon * 2, 3 * accumulation)};
+    return (pg_level){PG_MAX(epsilon * bulk_floor_ulps, accumulation),
+                      PG_MAX(epsilon * extreme_floor_ulps, 3 * accumulation)};
 }
 
-pg_level pg_expected_level(pg_level received, float epsilon, uint64_t elements, float gain)
+static double largest_magnitude(const pg_value *value)
 {
-    pg_level floor = pg_noise_floor(epsilon, elements);
-    float per_element = PG_MAX(received.bulk, received.extreme);
-    float averaged = per_element * fminf(1, 3 / sqrtf((float)PG_MAX(elements, 1)));
-    pg_level expected = {PG_MAX(received.bulk, averaged), per_element * 1.5F};
+    return PG_MAX(fabs(value->stats[PG_MAXIMUM]), fabs(value->stats[PG_MINIMUM]));
+}
 
-    return pg_level_times(pg_level_max(expected, floor), gain);
+/* A loss is one number, but an average over the rows of its first input. 1 if that cannot be told. */
+static double share_left_in_loss(const pg_subject *subject)
+{
+    const pg_graph *graph = subject->graph;
+    double rows = INFINITY, logit = 0;
+
+    PG_EACH_SLOT (slot, graph, subject->node) {
+        if (graph->slots.at[slot].role != PG_ARGUMENT || !pg_slot_is_tensor(graph, slot))
+            continue;
+        logit = isinf(rows) ? largest_magnitude(pg_slot_value(graph, slot)) : logit;
+        rows = PG_MIN(rows, (double)pg_slot_form(graph, slot)->elements);
+    }
+    double share = fmax(logit / largest_magnitude(pg_slot_value(graph, subject->slot)), 0.5) / sqrt(rows);
+    return share > 0 && isfinite(share) ? 0.8 * share : 1;
+}
+
+pg_level pg_expected_level(const pg_subject *subject, pg_level received)
+{
+    const pg_value *value = pg_slot_value(subject->graph, subject->slot);
+    uint64_t elements = pg_slot_form(subject->graph, subject->slot)->elements;
+    float per_element = PG_MAX(received.bulk, received.extreme);
+    /* What averaging leaves of it: little in a large, even tensor; much where a few elements make up the
+     * Norm. */
+    double share = averaging_margin * largest_magnitude(value) / value->stats[PG_NORM];
+    pg_level floor = pg_noise_floor(subject->epsilon, elements);
+
+    if (subject->traits & PG_OP_LOSS && elements == 1) {
+        per_element *= (float)share_left_in_loss(subject);
+        return pg_level_max((pg_level){PG_MAX(per_element, 0.3F * received.bulk), INFINITY}, floor);
+    }
+    share = PG_MAX(share < 1 ? share : 1, 2 / sqrt((double)PG_MAX(elements, 1)));
+    return pg_level_max((pg_level){PG_MAX(received.bulk, per_element * (float)PG_MIN(share, 1)),
+                                   per_element * extreme_growth},
+                        floor);
+}
+
+float pg_room_after(pg_state cause)
+{
+    return cause == PG_ERROR ? room_after_error : cause == PG_WARNING ? room_after_warning : 1;
 }
 
 float pg_excess(pg_level measured, pg_level expected)
@@ -29,27 +77,37 @@ float pg_excess(pg_level measured, pg_level expected)
     return fmaxf(measured.bulk / expected.bulk, measured.extreme / expected.extreme);
 }
 
-pg_level pg_carried_level(pg_level measured, pg_level received)
+pg_level pg_carried_level(pg_level measured, pg_level received, float epsilon)
 {
-    return pg_level_max(measured,
-                        (pg_level){fminf(received.bulk, 1) * 0.8F, fminf(received.extreme, 1) * 0.9F});
+    pg_level kept = {PG_MIN(received.bulk, 1) * bulk_memory, PG_MIN(received.extreme, 1) * extreme_memory};
+
+    /* A half-precision tensor keeps its coarse grain through a cast to float32. */
+    if (epsilon > pg_dtype_epsilon(PG_DTYPE_FLOAT32))
+        kept.extreme = PG_MAX(kept.extreme, epsilon * grain_ulps);
+    return pg_level_max(measured, kept);
 }
 
-float pg_cancellation_gain(const pg_graph *graph, uint32_t node, uint32_t traits, uint32_t result)
+float pg_cancellation_gain(const pg_subject *subject)
 {
-    bool backward = graph->nodes.at[node].direction == PG_BACKWARD;
-    double norm = pg_slot_value(graph, result)->stats[PG_NORM],
-           size = (double)pg_slot_form(graph, result)->elements;
-    double gain = backward && traits & PG_OP_CANCELS_BACK ? 1.2F : 1;
+    const pg_graph *graph = subject->graph;
+    bool backward = graph->nodes.at[subject->node].direction == PG_BACKWARD,
+         is_result = pg_slot_is_result(graph, subject->slot);
+    double norm = pg_slot_value(graph, subject->slot)->stats[PG_NORM];
+    double size = (double)pg_slot_form(graph, subject->slot)->elements;
+    double gain = backward && is_result && subject->traits & PG_OP_CANCELS_BACK ? normalising_gain : 1;
 
-    PG_EACH_SLOT (slot, graph, node) {
+    PG_EACH_SLOT (slot, graph, subject->node) {
         if (graph->slots.at[slot].role > PG_KEYWORD || !pg_slot_is_tensor(graph, slot))
             continue;
         double terms = pg_slot_value(graph, slot)->stats[PG_NORM],
                share = size / (double)pg_slot_form(graph, slot)->elements;
         /* In backward, a much smaller result is a sum over the batch, as a bias's gradient is. */
-        if (isfinite(terms) && (backward ? share <= 0.125 : traits & PG_OP_CANCELS))
-            gain = fmax(gain, terms * (traits & PG_OP_AVERAGES ? share : 1) / fmax(norm, 1e-12 * terms));
+        bool sums = !is_result ? subject->traits & PG_OP_KEEPS_AVERAGES && share < 1
+                    : backward ? share <= 0.25
+                               : subject->traits & PG_OP_CANCELS;
+        if (sums && isfinite(terms) && terms > 0)
+            gain = fmax(gain, terms * (subject->traits & PG_OP_AVERAGES || !is_result ? share : 1) /
+                                  fmax(norm, 1e-12 * terms));
     }
     return (float)gain;
 }
@@ -62,9 +120,21 @@ bool pg_flips_explain(pg_level measured, pg_level received, float epsilon, uint6
     return measured.bulk <= 3 * share_flipped + 8 * sqrtf(share_flipped / size);
 }
 
-pg_level pg_level_after_flips(pg_level measured, uint64_t elements)
+pg_level pg_level_after_flips(pg_level measured, float epsilon, uint64_t elements)
 {
-    float per_element = 3 * fminf(measured.bulk * sqrtf((float)elements), sqrtf(measured.bulk));
+    float size = (float)PG_MAX(elements, 1),
+          per_element = 3 * fminf(measured.bulk * sqrtf(size), sqrtf(measured.bulk));
 
-    return (pg_level){measured.bulk, fmaxf(measured.extreme, fminf(per_element, 0.05F))};
+    per_element = fminf(per_element, 0.05F);
+    if (size * epsilon > 1) /* some element has flipped, whether or not it shows */
+        per_element = fmaxf(per_element, 2 / sqrtf(size));
+    return (pg_level){measured.bulk, fmaxf(measured.extreme, per_element)};
+}
+
+pg_level pg_level_after_rerouting(pg_level measured, uint64_t elements, uint64_t golden_elements)
+{
+    float share =
+        fabsf((float)elements - (float)golden_elements) / (float)PG_MAX(PG_MAX(elements, golden_elements), 1);
+
+    return (pg_level){measured.bulk, fmaxf(measured.extreme, 0.4F * sqrtf(share))};
 }

@@ -7,13 +7,15 @@
 #define PG_COMPARE_NOISE_H
 #include "compare/metrics.h"
 
-/* The error that a tensor is taken to carry, as in pg_distance. */
-typedef struct {
-    float bulk, extreme;
-} pg_level;
-
 /* An error this many times what is expected is a warning, and an error. */
 extern const float pg_warning_excess, pg_error_excess;
+
+/* A tensor of the target, and the node whose arithmetic is in question. */
+typedef struct {
+    const pg_graph *graph;
+    uint32_t slot, node, traits;
+    float epsilon; /* of the narrowest float type in play */
+} pg_subject;
 
 static inline pg_level pg_level_max(pg_level a, pg_level b)
 {
@@ -25,28 +27,29 @@ static inline pg_level pg_level_times(pg_level level, float factor)
     return (pg_level){level.bulk * factor, level.extreme * factor};
 }
 
-static inline float pg_level_error(pg_level level)
-{
-    return pg_distance_error((pg_distance){level.bulk, level.extreme});
-}
-
-/* What rounding alone leaves in a tensor of this size, when the narrowest type in play has this epsilon. */
+/* What rounding alone leaves in a tensor of this size. */
 pg_level pg_noise_floor(float epsilon, uint64_t elements);
 
-/* What to expect in a result. `gain` is above 1 where terms cancel. */
-pg_level pg_expected_level(pg_level received, float epsilon, uint64_t elements, float gain);
+/* What to expect in the tensor, before cancellation. */
+pg_level pg_expected_level(const pg_subject *subject, pg_level received);
+
+/* By how much cancellation magnifies relative errors on the way from the node's inputs to the tensor. */
+float pg_cancellation_gain(const pg_subject *subject);
+
+/* A fault disturbs tensors in ways that their statistics understate, so what follows it needs more room. */
+float pg_room_after(pg_state cause);
 
 /* How many times the expected level the measured one is. */
 float pg_excess(pg_level measured, pg_level expected);
 
 /* Statistics can agree by luck, so a result is taken to carry much of its inputs' error whatever it shows. */
-pg_level pg_carried_level(pg_level measured, pg_level received);
-
-/* By how much cancellation magnifies relative errors on the way from a node's inputs to one result. */
-float pg_cancellation_gain(const pg_graph *graph, uint32_t node, uint32_t traits, uint32_t result);
+pg_level pg_carried_level(pg_level measured, pg_level received, float epsilon);
 
 /* In the backward of a ReLU or a pooling, noise flips the fate of the few elements next to the threshold.
  * Whether that explains a measured level, and the level that such flips imply. */
 bool pg_flips_explain(pg_level measured, pg_level received, float epsilon, uint64_t elements);
-pg_level pg_level_after_flips(pg_level measured, uint64_t elements);
+pg_level pg_level_after_flips(pg_level measured, float epsilon, uint64_t elements);
+
+/* The level implied where a flipped routing choice has given a tensor more or fewer rows. */
+pg_level pg_level_after_rerouting(pg_level measured, uint64_t elements, uint64_t golden_elements);
 #endif

@@ -65,7 +65,7 @@ static pg_slot_pair measure_pair(const struct pairing *pairing, uint32_t target_
         pair.differences = PG_DIFFERS_IN_VALUE;
         return pair;
     }
-    pg_distance distance = pg_measure(pairing->comparison, target_slot, golden_slot);
+    pg_distance distance = pg_measure(pairing->comparison, pair.slot, PG_AS_WRITTEN);
     if (form_a->kind == PG_TENSOR && form_b->kind == PG_TENSOR) {
         uint8_t grad_a = target->slots.at[target_slot].requires_grad,
                 grad_b = golden->slots.at[golden_slot].requires_grad;
@@ -86,7 +86,7 @@ static pg_slot_pair measure_pair(const struct pairing *pairing, uint32_t target_
         distance.measured = true;
     }
     pair.differences |= distance.finiteness_differs ? PG_DIFFERS_IN_FINITENESS : 0;
-    pair.error = pg_distance_error(distance);
+    pair.error = pg_level_error(distance.level);
     pair.stat = distance.stat;
     pair.measured = distance.measured;
     return pair;

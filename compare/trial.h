@@ -51,11 +51,12 @@ bool pg_is_excused(pg_trial *trial, const pg_slot_pair *pair);
 
 /* The rules. Each may raise the trial's state and set its finding. */
 void pg_try_input(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, pg_burden source);
-void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, pg_level expected);
+void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess);
 /* Scalars, surplus slots, dtypes and requires_grad; once the results have been measured. */
 void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, bool results_agree);
 
 /* What the user's allowance makes of an expected level. */
 pg_level pg_allowed_level(const pg_trial *trial, pg_level expected);
+float pg_room_for(const pg_trial *trial, uint32_t cause); /* pg_room_after() that node, or 1 for PG_NONE */
 bool pg_follows_a_gate(const pg_trial *trial);
 #endif
