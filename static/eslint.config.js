@@ -6,10 +6,10 @@ import typescript from 'typescript-eslint';
 const MARKUP = '/^(dangerouslySetInnerHTML|innerHTML|outerHTML|insertAdjacentHTML)$/';
 
 export default typescript.config(
-  { ignores: ['test-results/'] },
+  { ignores: ['**/test-results/'] },
   js.configs.recommended,
   {
-    files: ['src/**'],
+    files: ['**/*.ts', '**/*.tsx'],
     extends: [typescript.configs.strict],
     plugins: { 'react-hooks': hooks },
     rules: {

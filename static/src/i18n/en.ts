@@ -114,6 +114,7 @@ export const en = {
   coverageHelp: (least: string) =>
     `The share of records that were compared, on the side where it is lower. Under ${least} is an error.`,
   nodes: (count: number) => counted(count, 'node'),
+  goldenOnly: 'Golden only',
   notices: (count: number) => counted(count, 'notice'),
   panel: { suspects: 'Suspects', search: 'Search', trace: 'Trace', matching: 'Matching' },
   noSuspects: 'No suspects',

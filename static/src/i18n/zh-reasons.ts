@@ -21,7 +21,8 @@ function errors({ input_error, output_error, noise }: Facts): string {
 const slot = ({ slot }: Facts) => (slot ? ` ${slot} ` : '');
 
 const findings: Record<Finding, (facts: Facts) => string> = {
-  'error-jumps': (facts) => `误差在此突增${errors(facts)}`,
+  'error-jumps': (facts) =>
+    `误差在此突增${errors(facts)}${values({ ...facts, field: facts.field && `${facts.slot} 的 ${facts.field}` })}`,
   'non-finite': (facts) => `${slot(facts)}首次出现 NaN 或 Inf${values(facts)}`,
   'input-differs': (facts) => `输入${slot(facts)}从一开始就不一致${values(facts)}`,
   'weight-differs': (facts) => `权重${slot(facts)}不一致${values(facts)}`,
@@ -34,7 +35,8 @@ const findings: Record<Finding, (facts: Facts) => string> = {
   'surplus-slot': (facts) => `参数${slot(facts)}只存在于一侧`,
   'checksum-differs': (facts) => `${slot(facts)}校验值不一致${values(facts)}`,
   'requires-grad': (facts) => `${slot(facts)}requires_grad 不一致${values({ ...facts, field: undefined })}`,
-  inherited: (facts) => `误差继承自${facts.other ? ` ${facts.other}` : '上游'}${errors(facts)}`,
+  inherited: (facts) =>
+    `${facts.noise === undefined ? 'NaN 或 Inf ' : '误差'}继承自${facts.other ? ` ${facts.other}` : '上游'}${errors(facts)}`,
   ignored: () => '已忽略：由策略文件指定，或属于未初始化的缓冲区',
   'no-data': () => '没有可供判断的数据',
 };

@@ -98,6 +98,7 @@ export const zh: Messages = {
   coverage: '覆盖率',
   coverageHelp: (least) => `已比对记录的占比，取两侧中较低者。低于 ${least} 即判为错误。`,
   nodes: (count) => `${formatCount(count)} 个节点`,
+  goldenOnly: '仅标杆侧',
   notices: (count) => `${formatCount(count)} 条提示`,
   panel: { suspects: '可疑节点', search: '搜索', trace: '回溯', matching: '匹配' },
   noSuspects: '没有可疑节点',

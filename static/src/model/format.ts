@@ -44,9 +44,9 @@ export function formatStatistic(text: string, digits: number): string {
     : value.toPrecision(digits);
 }
 
-/** torch.float32 is float32. */
+/** torch.float32 is float32, and <class int> is int. */
 export function shortType(text: string): string {
-  return text.replace(/^(torch|mindspore|numpy)\./, '');
+  return text.replace(/^<class '?(.*?)'?>$/, '$1').replace(/^(torch|mindspore|numpy)\./, '');
 }
 
 export function lastSegments(path: string, count: number): string {

@@ -41,6 +41,7 @@ interface Vertex extends Rect {
 
 interface Layer {
   vertices: Vertex[];
+  aside?: Vertex;
   top: number;
   bottom: number;
 }
@@ -55,21 +56,38 @@ function mean(values: number[]): number {
   return values.reduce((sum, value) => sum + value, 0) / values.length;
 }
 
-/** Runs of nodes with no edge between them, such as micro steps, follow each other instead of standing abreast. */
+/**
+ * Some edges are unknown, so execution order fills in. Runs of nodes with no edge between them, such as micro
+ * steps, follow each other. A node with no known producer follows the node before it, if that one's output is
+ * not seen again. A node with no edges at all, in the middle of a run, stands aside.
+ */
 function assignLayers(vertices: Vertex[], entry: Vertex): Layer[] {
   const layers: Layer[] = [];
   const awaited = new Set<Vertex>();
+  const layerAt = (index: number) => (layers[index] ??= { vertices: [], top: 0, bottom: 0 });
   let first = 0;
-  let previous = 0;
+  let previous = entry;
   for (const vertex of vertices) {
-    if (awaited.size === 0) first = previous = layers.length;
+    const producers = vertex.inputs.filter((input) => input !== entry);
+    if (awaited.size === 0) {
+      first = vertex.layer = layers.length;
+    } else if (vertex.inputs.length + vertex.outputs.length === 0) {
+      vertex.layer = previous.layer + 1;
+      while (layers[vertex.layer]?.aside) vertex.layer++;
+      layerAt(vertex.layer).aside = vertex;
+      continue;
+    } else if (producers.length) {
+      vertex.layer = Math.max(...producers.map(({ layer }) => layer)) + 1;
+    } else if (previous.outputs.length === 0) {
+      vertex.layer = previous.layer + 1;
+    } else {
+      vertex.layer = vertex.inputs.length ? first : previous.layer;
+    }
+    while (layerAt(vertex.layer).vertices.length >= MAX_LAYER_NODES) vertex.layer++;
+    layerAt(vertex.layer).vertices.push(vertex);
     awaited.delete(vertex);
     for (const output of vertex.outputs) if (output.layer !== Infinity) awaited.add(output);
-    let layer = vertex.inputs.length ? first : previous;
-    for (const input of vertex.inputs) if (input !== entry) layer = Math.max(layer, input.layer + 1);
-    while ((layers[layer]?.vertices.length ?? 0) >= MAX_LAYER_NODES) layer++;
-    (layers[layer] ??= { vertices: [], top: 0, bottom: 0 }).vertices.push(vertex);
-    vertex.layer = previous = layer;
+    previous = vertex;
   }
   return layers;
 }
@@ -107,6 +125,11 @@ function assignPositions(layers: Layer[]): void {
     };
     layer.vertices.sort((a, b) => wish(a) - wish(b));
     pack(layer.vertices, layer.vertices.map(wish));
+    if (layer.aside) {
+      const last = layer.vertices.at(-1);
+      layer.aside.x = (last ? last.x + last.width / 2 : 0) + 2 * NODE_GAP + layer.aside.width / 2;
+      layer.vertices.push(layer.aside);
+    }
     for (const vertex of layer.vertices) vertex.y = y;
     layer.top = y;
     layer.bottom = y + Math.max(...layer.vertices.map((vertex) => vertex.height));

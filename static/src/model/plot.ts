@@ -5,9 +5,14 @@ import type { Size } from './layout';
 
 const MARGIN = { left: 46, right: 14, top: 8, bottom: 8 };
 /** Between the log scale and the rows beyond its ends. */
-const BREAK = 11;
+const BREAK = 13;
 const TICK_SPACING = 17;
 const MAX_DECADES = 12;
+const DECADES_UNDER_NOISE = 2;
+
+function decadesOf(figures: Figure[]): number[] {
+  return figures.map((figure) => Math.log10(numberOf(figure))).filter(Number.isFinite);
+}
 
 export class Plot {
   readonly left = MARGIN.left;
@@ -25,11 +30,15 @@ export class Plot {
   ) {
     this.right = size.width - MARGIN.right;
     this.bottom = size.height - MARGIN.bottom;
-    const values = chart.points.flatMap(({ error, noise }) => [numberOf(error), numberOf(noise)]);
-    const decades = values.filter((value) => value > 0 && value < Infinity).map(Math.log10);
+    // The scale follows the errors and the usual noise; a spike in the noise is cut off.
+    const noises = decadesOf(chart.points.map(({ noise }) => noise)).sort((a, b) => a - b);
+    const usualNoise = noises.slice(noises.length >> 1).slice(0, 1);
+    const decades = [...decadesOf(chart.points.map(({ error }) => error)), ...usualNoise];
     const nonFinite = chart.points.some(({ error }) => typeof error !== 'number');
     this.highest = decades.length ? Math.ceil(Math.max(...decades)) : 0;
-    this.lowest = Math.max(this.highest - MAX_DECADES, Math.floor(Math.min(this.highest - 2, ...decades)));
+    const floor =
+      usualNoise[0] === undefined ? this.highest - MAX_DECADES : usualNoise[0] - DECADES_UNDER_NOISE;
+    this.lowest = Math.floor(Math.max(floor, Math.min(this.highest - 2, ...decades)));
     this.scaleTop = this.top + (nonFinite ? BREAK : 0);
 
     const stride = Math.max(
@@ -57,7 +66,7 @@ export class Plot {
     if (typeof figure !== 'number') return this.top;
     if (figure <= 0) return this.bottom;
     const share = Math.min(1, (this.highest - Math.log10(figure)) / (this.highest - this.lowest));
-    return this.scaleTop + share * (this.bottom - BREAK - this.scaleTop);
+    return this.scaleTop + Math.max(0, share) * (this.bottom - BREAK - this.scaleTop);
   }
 
   /** Causes draw the pointer from further away, since they are what people aim for. */

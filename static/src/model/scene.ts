@@ -10,7 +10,7 @@ export const NODE_HEIGHT = 30;
 export const PAGER_HEIGHT = 34;
 /** Labels are set in a monospaced font, so that nothing needs measuring. */
 const CHARACTER_WIDTH = 6.7;
-const MAX_LABEL = 34;
+const MAX_LABEL = 40;
 const LABEL_MARGINS = 62;
 const PADDING = 14;
 
@@ -46,7 +46,7 @@ export interface Box extends Rect {
 export interface Scene {
   root: Contents;
   /** Every box by name, outer ones first, with its place in the whole scene. */
-  placed: Map<string, { box: Box; rect: Rect }>;
+  placed: Map<string, { box: Box; rect: Rect; outer: Rect | null }>;
   /** The keys that keep this scene's modules open. */
   open: Key[];
 }
@@ -65,11 +65,11 @@ export interface SceneRequest {
   previous: Scene | undefined;
 }
 
-function shortLabel({ before, main, after }: NameParts): NameParts {
+function shortLabel({ before, main, after }: NameParts, parented: boolean): NameParts {
   const room = MAX_LABEL - main.length;
   if (room < 0) return { before: '', main: `…${main.slice(1 - MAX_LABEL)}`, after: '' };
-  // The direction and the call are in the tooltip; a box has room for what tells it from its neighbours.
-  const rest = before ? after.replace('.forward', '') : after.replace(/\.forward\.\d+$/, '');
+  // A box has room for what tells it from its neighbours. Inside a module, its modules share one call number.
+  const rest = (before || !parented ? after : after.replace(/\.\d+$/, '')).replace('.forward', '');
   return { before: '', main, after: rest.length > room ? `${rest.slice(0, Math.max(0, room - 1))}…` : rest };
 }
 
@@ -77,7 +77,9 @@ function shortLabel({ before, main, after }: NameParts): NameParts {
 function heatOf(edge: FlowEdge, witness: FlowNode | undefined): Heat {
   const error = numberOf(edge.error ?? 0);
   if (!Number.isFinite(error)) return 'non-finite';
-  if (error === 0 || !witness || !isOff(witness.state)) return 'noise';
+  if (!witness || !isOff(witness.state)) return 'noise';
+  // A node that is off can still have a clean input or output.
+  if (error <= Math.min(1, numberOf(witness.error ?? 0) || 0) / 50) return 'noise';
   return error < 0.01 ? 'small' : 'large';
 }
 
@@ -116,7 +118,7 @@ async function buildBox(
       })
     : null;
 
-  const label = shortLabel(nameParts(item.node, parentPath));
+  const label = shortLabel(nameParts(item.node, parentPath), depth > 0);
   const labelWidth = (label.main.length + label.after.length) * CHARACTER_WIDTH + LABEL_MARGINS;
   const width = 2 * Math.ceil(Math.max(labelWidth, (contents?.width ?? 0) + 2 * PADDING) / 2);
   return { x: 0, y: 0, width, height: NODE_HEIGHT + (contents?.height ?? 0), item, keys, label, contents };
@@ -176,7 +178,7 @@ export async function buildScene(request: SceneRequest): Promise<Scene> {
       const x = (outer?.x ?? 0) + origin.x + box.x;
       const y = (outer?.y ?? 0) + origin.y + box.y;
       const rect = { x, y, width: box.width, height: box.height };
-      scene.placed.set(box.item.node.name, { box, rect });
+      scene.placed.set(box.item.node.name, { box, rect, outer });
       if (!box.contents) continue;
       scene.open.push(openingKey(box));
       place(box.contents, rect);

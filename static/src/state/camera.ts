@@ -82,7 +82,14 @@ export class Camera {
   centre(): void {
     if (!this.scene) return;
     const { width, height } = this.scene.root;
-    this.centreOn(this.scene.placed.get(this.focus ?? '')?.rect ?? { x: 0, y: MARGIN, width, height });
+    const whole = { x: 0, y: MARGIN, width, height };
+    const { rect = whole, outer } = this.scene.placed.get(this.focus ?? '') ?? {};
+    this.centreOn(rect);
+    // Sideways, as much of the module around it is shown as keeps the box in sight.
+    const { x, scale } = this.look.peek();
+    const slack = Math.max(0, (this.size.peek().width / scale - rect.width) / 2 - MARGIN);
+    const middle = (outer ?? whole).x + (outer ?? whole).width / 2;
+    this.shift(Math.max(-slack, Math.min(slack, middle - x)), 0, false);
   }
 
   /** Whether the top of the box is on screen. */

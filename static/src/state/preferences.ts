@@ -5,9 +5,9 @@ export type Theme = 'light' | 'dark';
 export type Language = 'en' | 'zh';
 
 /** Browsers may deny storage, above all to a file opened from disk. The page then forgets on reload. */
-function withStorage<Answer>(use: (storage: Storage) => Answer): Answer | null {
+function withStorage<Answer>(access: (storage: Storage) => Answer): Answer | null {
   try {
-    return use(localStorage);
+    return access(localStorage);
   } catch {
     return null;
   }
@@ -44,7 +44,10 @@ export const chartShown = stored('chart', (text) => text !== 'false');
 
 /** Shares of the space that a splitter divides. */
 export const sidebarShare = size('sidebar', innerWidth < 1600 ? 0.245 : 0.2);
-export const explorerShare = size('explorer', 0.6);
+export const explorerShare = {
+  tree: size('tree', innerHeight < 900 ? 0.62 : 0.66),
+  graph: size('graph', 0.72),
+};
 export const targetPaneShare = size('target-pane', 0.5);
 
 export function toggleTheme(): void {

@@ -1,5 +1,5 @@
 // What each pane of the graph view shows, and where its camera goes when that changes.
-import { type Key, keyOf } from '../data/address';
+import { type Key, SIDES, keyOf } from '../data/address';
 import type { NodeDetail, Side } from '../data/types';
 import { type Box, type Contents, FLOW_PAGE, type Scene, buildScene } from '../model/scene';
 import { cameras } from './camera';
@@ -73,6 +73,16 @@ export function toggleBox(side: Side, box: Box): void {
   if (box.item.node.children === 0) return;
   toggled = box.keys;
   setOpen({ side, node: box.item.node.name }, box.keys, !box.contents, shownOpen());
+}
+
+/** What is open on either side stays so. */
+export function setInStep(on: boolean): void {
+  const open = SIDES.flatMap((side) =>
+    [...(scenes[side].state.value.value?.scene.placed ?? [])]
+      .filter(([, { box }]) => box.contents)
+      .map(([node]) => keyOf({ side, node })),
+  );
+  changeView({ apart: !on, open });
 }
 
 export function turnPage({ keys, flow }: Contents, forward: boolean): void {

@@ -4,6 +4,7 @@ import { t } from '../i18n';
 import { explorerShare, sidebarShare } from '../state/preferences';
 import { graph, session, signIn } from '../state/session';
 import { toast } from '../state/toast';
+import { view } from '../state/view';
 import { Explorer } from './Explorer';
 import { Header } from './Header';
 import { HelpSheet } from './HelpSheet';
@@ -58,7 +59,7 @@ function Workspace(): JSX.Element {
       {graph.value ? (
         <main>
           <ExcerptNote />
-          <Split direction="column" share={explorerShare}>
+          <Split direction="column" share={explorerShare[view.mode.value]}>
             <Explorer />
             <Details />
           </Split>

@@ -3,6 +3,7 @@ import type { JSX } from 'preact';
 import { t } from '../i18n';
 import { showMode } from '../state/commands';
 import { chartShown } from '../state/preferences';
+import { setInStep } from '../state/scenes';
 import { detail, jumpTo, jumps } from '../state/selection';
 import { single } from '../state/session';
 import { closeOthers } from '../state/tree';
@@ -79,12 +80,7 @@ export function Explorer(): JSX.Element {
           />
         )}
         {mode === 'graph' && !single.value && (
-          <Switch
-            label={t().inStep}
-            title={t().inStepHelp}
-            on={!view.apart.value}
-            onChange={(on) => changeView({ apart: !on })}
-          />
+          <Switch label={t().inStep} title={t().inStepHelp} on={!view.apart.value} onChange={setInStep} />
         )}
         <div class="button-row">
           <IconButton icon="fold" label={t().closeOthers} shortcut="X" onClick={closeOthers} />

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { keyOfRow, otherSide, refOfRow } from '../data/address';
 import type { Row, Side } from '../data/types';
 import { t } from '../i18n';
-import { errorShare, formatError, shortType, worseInside } from '../model/format';
+import { errorShare, formatError, isOff, shortType, worseInside } from '../model/format';
 import type { Branch, Shape } from '../model/outline';
 import { isSelected, jumps, selectShown } from '../state/selection';
 import { graph, single } from '../state/session';
@@ -107,7 +107,7 @@ function Standing({ shape, row }: RowProps): JSX.Element {
       <StateIcon state={row.state} />
       {row.error !== null && !single.value && (
         <span class="error-figure">
-          <i style={{ width: `${errorShare(row.error) * 100}%` }} />
+          {isOff(row.state) && <i style={{ width: `${errorShare(row.error) * 100}%` }} />}
           {formatError(row.error)}
         </span>
       )}

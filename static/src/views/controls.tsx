@@ -10,6 +10,8 @@ import type { Size } from '../model/layout';
 import { refresh } from '../state/session';
 import { Icon, type IconName } from './icons';
 
+const NARROW_CHARACTERS = 32;
+
 export function useSize<Target extends Element>(): [RefObject<Target>, Size] {
   const ref = useRef<Target>(null);
   const [size, setSize] = useState<Size>({ width: 0, height: 0 });
@@ -138,13 +140,25 @@ export function Tabs<Value>({ kind, value, options, onChange }: TabsProps<Value>
   );
 }
 
-export function NodeName({ node, parentPath }: { node: NodeBrief; parentPath?: string }): JSX.Element {
+interface NodeNameProps {
+  node: NodeBrief;
+  parentPath?: string;
+  /** In a narrow list, a long name goes without its prefix. */
+  narrow?: boolean;
+}
+
+/** A name that does not fit is cut in the middle, since its end tells one call from the next. */
+export function NodeName({ node, parentPath, narrow }: NodeNameProps): JSX.Element {
   const { before, main, after } = nameParts(node, parentPath);
+  const [end = ''] = /(\.\d+)?\.(forward|backward)(\.\d+)?$/.exec(after) ?? [];
   return (
     <span class="name" title={node.name}>
-      {before}
-      <b>{main}</b>
-      {after}
+      <span>
+        {narrow && node.name.length > NARROW_CHARACTERS ? '' : before}
+        <b>{main}</b>
+        {after.slice(0, after.length - end.length)}
+      </span>
+      {end}
     </span>
   );
 }

@@ -115,7 +115,7 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
   const brief = row[own.side];
   return (
     <header>
-      <div class="title">
+      <div class="title" data-state={row.state}>
         <span class="badge" data-state={row.state} title={t().stateHelp[row.state]}>
           <StateIcon state={row.state} label="" />
           {t().state[row.state]}

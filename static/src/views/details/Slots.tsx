@@ -1,6 +1,7 @@
 // A node's inputs, outputs and parameters: a line for each side, and one for how they differ.
 import { useSignal } from '@preact/signals';
 import type { JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { otherSide, refOfRow } from '../../data/address';
 import type { Facts, NodeDetail, Page, Side, SlotLink, SlotRow, SlotSide } from '../../data/types';
 import { t } from '../../i18n';
@@ -34,6 +35,10 @@ interface SlotProps {
   facts: Facts;
 }
 
+function isScalar(side: SlotSide | null): boolean {
+  return side !== null && 'value' in side.fields;
+}
+
 /** The digits from the first that differs are marked. */
 function Digits({ text, other }: { text: string; other: string | undefined }): JSX.Element {
   const shown = formatStatistic(text, DIGITS);
@@ -54,7 +59,8 @@ function cellClass({ slot, facts }: SlotProps, side: Side, column: string): stri
   const text = slot[side]?.fields[column] ?? '';
   const marked = difference
     ? slot.differences.includes(difference)
-    : (slot.blamed && facts.field === column) || /^-?(nan|inf)/i.test(text);
+    : (slot.blamed && facts.field === column) ||
+      (/^-?(nan|inf)/i.test(text) && text !== slot[otherSide(side)]?.fields[column]);
   return `${column in STATISTICS ? 'number' : ''} ${marked ? 'differs' : ''}`;
 }
 
@@ -62,7 +68,7 @@ function Fields(props: SlotProps & { side: Side; own: SlotSide }): JSX.Element {
   const { slot, columns, side, own } = props;
   const { fields } = own;
   const other = slot[otherSide(side)]?.fields;
-  if ('value' in fields && !('shape' in fields)) {
+  if (isScalar(own)) {
     return (
       <>
         <td class={cellClass(props, side, 'dtype')}>{shortType(fields.type ?? '')}</td>
@@ -93,10 +99,19 @@ function Fields(props: SlotProps & { side: Side; own: SlotSide }): JSX.Element {
   );
 }
 
+/** A module only passes a tensor in or out, so the calls that compute with it are listed first. */
+function handsOn({ node }: SlotLink): number {
+  return Number(/^(Module|Cell)\./.test(node));
+}
+
 function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }): JSX.Element {
   const all = useSignal(false);
   const result = slot.role === 'output' || slot.role === 'gradient';
-  const links: SlotLink[] = result ? own.consumers : own.producer ? [own.producer] : [];
+  const links: SlotLink[] = result
+    ? [...own.consumers].sort((a, b) => handsOn(a) - handsOn(b))
+    : own.producer
+      ? [own.producer]
+      : [];
   return (
     <td class="links">
       <div class={all.value ? 'all' : undefined}>
@@ -130,7 +145,7 @@ function Deltas({ slot: { metrics }, columns }: SlotProps): JSX.Element {
       {columns.map((column) => {
         const [difference = '', relative = ''] = STATISTICS[column] ?? [];
         const amount = metrics[difference]?.trim();
-        if (amount === undefined) return <td />;
+        if (amount === undefined || /^(Nan|N\/A)$/.test(amount)) return <td />;
         const share = parseFloat(metrics[relative] ?? '') / 100;
         const sign = Number(amount) > 0 ? '+' : Number(amount) < 0 ? '-' : '';
         return (
@@ -164,14 +179,19 @@ function remarksOn(slot: SlotRow): [name: string, value: string][] {
 }
 
 function Slot(props: SlotProps & { sides: readonly Side[]; grouped: boolean }): JSX.Element {
-  const { slot, columns, sides, grouped } = props;
-  const paired = sides.length > 1;
-  const deltas = 'Max diff' in slot.metrics && numberOf(slot.error ?? 0) !== 0;
+  const { slot, columns, grouped } = props;
+  const paired = props.sides.length > 1;
+  // Equal scalars are many and dull, so they share a line.
+  const merged =
+    isScalar(slot.target) && JSON.stringify(slot.target?.fields) === JSON.stringify(slot.golden?.fields);
+  const sides = merged ? props.sides.slice(0, 1) : props.sides;
+  const deltas = 'Max diff' in slot.metrics && !isScalar(slot.target) && numberOf(slot.error ?? 0) !== 0;
+  const quiet = numberOf(slot.error ?? 0) <= numberOf(props.facts.noise ?? 0);
   const remarks = remarksOn(slot);
   const lines = sides.length + Number(deltas) + Number(remarks.length > 0);
   const labels = new Set(sides.flatMap((side) => slot[side]?.label ?? []));
   return (
-    <tbody class={slot.blamed ? 'blamed' : undefined} data-role={slot.role}>
+    <tbody class={slot.blamed ? 'blamed' : quiet ? 'quiet' : undefined} data-role={slot.role}>
       {sides.map((side, at) => {
         const own = slot[side];
         return (
@@ -193,8 +213,8 @@ function Slot(props: SlotProps & { sides: readonly Side[]; grouped: boolean }): 
               </th>
             )}
             {paired && (
-              <td class="side" title={t().side[side]}>
-                {t().sideLetter[side]}
+              <td class="side" title={merged ? t().bothSides : t().side[side]}>
+                {merged ? '=' : t().sideLetter[side]}
               </td>
             )}
             {own ? (
@@ -228,6 +248,11 @@ export function Slots({ node, sides }: { node: NodeDetail; sides: readonly Side[
   const turned = useSignal<{ of: NodeDetail; page: Page<SlotRow> } | null>(null);
   const { items, offset, total } = turned.value?.of === node ? turned.value.page : node.slots;
   const pageSize = node.slots.items.length;
+  const frame = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    frame.current?.querySelector('.blamed')?.scrollIntoView({ block: 'nearest' });
+  }, [node]);
+
   if (total === 0) {
     return (
       <div class="slots">
@@ -242,11 +267,14 @@ export function Slots({ node, sides }: { node: NodeDetail; sides: readonly Side[
       .then(({ slots }) => (turned.value = { of: node, page: slots }), complain);
   }
 
-  const used = (column: string) => items.some((slot) => sides.some((side) => slot[side]?.fields[column]));
+  const used = (column: string) =>
+    items.some((slot) =>
+      sides.some((side) => !isScalar(slot[side]) && (slot[side]?.fields[column] ?? 'null') !== 'null'),
+    );
   const columns = COLUMNS.filter((column, at) => at < 2 || used(column));
   const present = sides.filter((side) => node[side]);
   return (
-    <div class="slots scrolls" data-verdict={node.row.state}>
+    <div ref={frame} class="slots scrolls" data-verdict={node.row.state}>
       <table>
         <thead>
           <tr>

@@ -108,7 +108,7 @@ function BoxView({ side, box, focus }: BoxProps): JSX.Element {
           {label.after}
         </text>
         {figure && !contents && isOff(item.state) && (
-          <text class="figure" x={width - 12} y={-6}>
+          <text class="figure" x={width / 2 + 8} y={NODE_HEIGHT + 9}>
             {figure}
           </text>
         )}

@@ -30,23 +30,22 @@ export function Minimap({ side, shown }: { side: Side; shown: Shown }): JSX.Elem
   }
 
   return (
-    <div class="minimap" style={{ maxHeight: Math.max(40, height / 5) }}>
-      <svg
-        role="img"
-        aria-label={t().minimap}
-        viewBox={`0 0 ${width} ${height}`}
-        preserveAspectRatio="none"
-        onPointerDown={onPointerDown}
-      >
-        {Array.from(shown.scene.placed.values(), ({ box, rect }) => (
-          <rect
-            class={box.contents ? 'open' : 'leaf'}
-            data-state={worseInside(box.item) ?? box.item.state}
-            {...rect}
-          />
-        ))}
-        <Window camera={camera} />
-      </svg>
-    </div>
+    <svg
+      style={{ maxHeight: Math.max(40, height / 5) }}
+      role="img"
+      aria-label={t().minimap}
+      viewBox={`0 0 ${width} ${height}`}
+      preserveAspectRatio="none"
+      onPointerDown={onPointerDown}
+    >
+      {Array.from(shown.scene.placed.values(), ({ box, rect }) => (
+        <rect
+          class={box.contents ? 'open' : 'leaf'}
+          data-state={worseInside(box.item) ?? box.item.state}
+          {...rect}
+        />
+      ))}
+      <Window camera={camera} />
+    </svg>
   );
 }

@@ -64,13 +64,14 @@ export function Pane({ side }: { side: Side }): JSX.Element {
     else moveCameras((each) => each.pan(event.deltaX * unit, event.deltaY * unit), side);
   }
 
+  const drawn = shown?.scene.root.boxes.length ? shown : undefined;
   return (
-    <div ref={frame} class="pane" role="group" aria-label={t().side[side]}>
-      {error !== undefined && <Failure error={error} />}
-      {!shown && error === undefined && <Loading />}
-      {shown?.scene.root.boxes.length === 0 && <Empty>{t().noRows}</Empty>}
-      {shown && shown.scene.root.boxes.length > 0 && (
-        <>
+    <div class="pane" role="group" aria-label={t().side[side]}>
+      <div ref={frame} class="pane-frame">
+        {error !== undefined && <Failure error={error} />}
+        {!shown && error === undefined && <Loading />}
+        {shown && !drawn && <Empty>{t().noRows}</Empty>}
+        {drawn && (
           <svg
             class="canvas"
             onPointerDown={onPointerDown}
@@ -79,13 +80,13 @@ export function Pane({ side }: { side: Side }): JSX.Element {
           >
             <ArrowHeads side={side} />
             <Lens camera={camera}>
-              <ContentsView side={side} contents={shown.scene.root} outer={null} focus={shown.focus} />
+              <ContentsView side={side} contents={drawn.scene.root} outer={null} focus={drawn.focus} />
             </Lens>
           </svg>
-          <Minimap side={side} shown={shown} />
-        </>
-      )}
-      {!single.value && <span class="pane-label">{t().side[side]}</span>}
+        )}
+        {!single.value && <span class="pane-label">{t().side[side]}</span>}
+      </div>
+      <div class="minimap">{drawn && <Minimap side={side} shown={drawn} />}</div>
     </div>
   );
 }

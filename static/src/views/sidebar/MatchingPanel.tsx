@@ -109,7 +109,9 @@ function EditLine({ target, golden }: Edit): JSX.Element {
       onClick={() => jumpTo({ side: target === null ? 'golden' : 'target', node })}
     >
       {paired ? <Icon name="pair" /> : <StateIcon state="unmatched" />}
-      <span class="name">{paired ? `${target} ↔ ${golden}` : node}</span>
+      <span class="name">
+        <span>{paired ? `${target} ↔ ${golden}` : node}</span>
+      </span>
     </button>
   );
 }

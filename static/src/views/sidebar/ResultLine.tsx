@@ -33,7 +33,7 @@ export function ResultLine({ row, side: wanted = 'target', current, onClick, chi
       onClick={onClick}
     >
       <StateIcon state={row.state} />
-      {node && <NodeName node={node} />}
+      {node && <NodeName node={node} narrow />}
       {side !== wanted && <span class="tag">{t().side[side]}</span>}
       {children}
       {row.error !== null && !single.value && <span class="error-figure">{formatError(row.error)}</span>}

@@ -1,10 +1,10 @@
 // The verdict, and below it the lists that lead to nodes.
 import type { JSX } from 'preact';
-import type { GraphSummary, Summary } from '../../data/types';
+import type { GraphSummary, Side, State, Summary } from '../../data/types';
 import { t } from '../../i18n';
 import { formatCount, formatShare } from '../../model/format';
 import { NO_SEARCH, changeSearch } from '../../state/search';
-import { graph, graphSummary, summary } from '../../state/session';
+import { graph, graphSummary, single, summary } from '../../state/session';
 import { PANELS, STATES, changeView, view } from '../../state/view';
 import { Tabs } from '../controls';
 import { StateIcon } from '../icons';
@@ -26,8 +26,25 @@ function headline({ kind, verdict, suspects }: Summary): string {
   return incomplete ? t().verdictIncomplete : t().verdict[verdict];
 }
 
-function States({ states }: GraphSummary): JSX.Element {
+function Count({ state, side, count }: { state: State; side: Side; count: number }): JSX.Element {
+  return (
+    <button
+      type="button"
+      title={t().stateHelp[state]}
+      onClick={() =>
+        changeSearch({ ...NO_SEARCH, state: [state], only: single.value ? '' : side, everywhere: false })
+      }
+    >
+      <StateIcon state={state} label="" />
+      <span class="spring">{side === 'golden' ? t().goldenOnly : t().state[state]}</span>
+      <b>{formatCount(count)}</b>
+    </button>
+  );
+}
+
+function States({ states, golden_nodes, golden_matched }: GraphSummary): JSX.Element {
   const present = STATES.filter((state) => states[state] > 0);
+  const goldenOnly = golden_nodes - golden_matched;
   return (
     <>
       <div class="state-bar" aria-hidden="true">
@@ -37,16 +54,9 @@ function States({ states }: GraphSummary): JSX.Element {
       </div>
       <div class="state-counts">
         {present.map((state) => (
-          <button
-            type="button"
-            title={t().stateHelp[state]}
-            onClick={() => changeSearch({ ...NO_SEARCH, state: [state], everywhere: false })}
-          >
-            <StateIcon state={state} label="" />
-            <span class="spring">{t().state[state]}</span>
-            <b>{formatCount(states[state])}</b>
-          </button>
+          <Count state={state} side="target" count={states[state]} />
         ))}
+        {goldenOnly > 0 && <Count state="unmatched" side="golden" count={goldenOnly} />}
       </div>
     </>
   );
