@@ -7,206 +7,42 @@
 #include "base/json_write.h"
 #include "base/parallel.h"
 #include "builder/folders.h"
-#include "builder/stacks.h"
 #include "compare/explain.h"
 #include "report/slot_fields.h"
+#include "report/vis_parts.h"
 
 enum { CHUNK_NODES = 256 }; /* about half a megabyte, which stays in the cache until it is written */
 
-/* Pieces of JSON that recur, rendered once. */
-typedef struct {
-    pg_text text;
-    PG_VEC(size_t) ends;
-} snippets;
-
-struct side {
-    snippets names, stacks;
-    uint32_t *stack_of; /* by node */
-    uint32_t chunks;
-};
-
 struct pg_vis {
-    const pg_comparison *comparison;
-    bool complete_stack;
-    struct side side[PG_SIDE_COUNT];
-    uint32_t *pair_of; /* by target slot */
+    pg_vis_parts parts;
+    uint32_t chunks[PG_SIDE_COUNT];
 };
-
-static void end_snippet(snippets *list)
-{
-    PG_PUSH(list->ends, list->text.size);
-}
-
-static pg_view snippet(const snippets *list, uint32_t index)
-{
-    size_t start = index ? list->ends.at[index - 1] : 0;
-
-    return (pg_view){list->text.at + start, list->ends.at[index] - start};
-}
-
-static void add_stack(snippets *stacks, const pg_graph *graph, pg_span frames)
-{
-    pg_text_add_char(&stacks->text, '[');
-    for (uint32_t i = 0; i < frames.count; i++)
-        pg_json_view(&stacks->text, NULL, pg_graph_string(graph, graph->frames.at[frames.first + i]));
-    pg_json_end_array(&stacks->text);
-    end_snippet(stacks);
-}
-
-static pg_status prepare_side(void *context, uint32_t index, pg_error *err)
-{
-    pg_vis *vis = context;
-    const pg_graph *graph = vis->comparison->graph[index];
-    struct side *side = &vis->side[index];
-    pg_map by_caller = {0}, by_frames = {0};
-
-    (void)err;
-    side->chunks = (graph->nodes.count + CHUNK_NODES - 1) / CHUNK_NODES;
-    side->stack_of = pg_alloc_ids(graph->nodes.count);
-    for (uint32_t node = 0; node < graph->nodes.count; node++) {
-        uint32_t *stack =
-            pg_map_at(&by_caller, pg_pack(graph->nodes.at[node].stack, graph->nodes.at[node].stem), PG_NONE);
-
-        if (*stack == PG_NONE) {
-            pg_span frames =
-                vis->complete_stack ? pg_node_stack(graph, node)->frames : pg_short_stack(graph, node);
-
-            *stack = *pg_map_at(&by_frames, pg_pack(frames.first, frames.count), side->stacks.ends.count);
-            if (*stack == side->stacks.ends.count)
-                add_stack(&side->stacks, graph, frames);
-        }
-        side->stack_of[node] = *stack;
-        pg_text_add_char(&side->names.text, '"');
-        pg_json_escape(&side->names.text, pg_node_name(graph, node));
-        pg_text_add_char(&side->names.text, '"');
-        end_snippet(&side->names);
-    }
-    pg_map_free(&by_caller);
-    pg_map_free(&by_frames);
-    return PG_OK;
-}
 
 pg_vis *pg_vis_new(const pg_comparison *comparison, bool complete_stack)
 {
     pg_vis *vis = pg_alloc(1, sizeof *vis);
-    pg_error never;
 
-    *vis = (pg_vis){comparison, complete_stack,
-                    .pair_of = pg_alloc_ids(comparison->graph[PG_TARGET]->slots.count)};
-    pg_parallel(comparison->graph[PG_GOLDEN] ? PG_SIDE_COUNT : 1, prepare_side, vis, &never);
-    for (uint32_t i = comparison->pairs.count; i-- > 0;) /* a node's own match comes before its copy's */
-        if (comparison->pairs.at[i].slot[PG_TARGET] != PG_NONE &&
-            comparison->pairs.at[i].slot[PG_GOLDEN] != PG_NONE)
-            vis->pair_of[comparison->pairs.at[i].slot[PG_TARGET]] = i;
+    pg_vis_parts_prepare(&vis->parts, comparison, complete_stack);
+    for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[side]; side++)
+        vis->chunks[side] = (comparison->graph[side]->nodes.count + CHUNK_NODES - 1) / CHUNK_NODES;
     return vis;
 }
 
 void pg_vis_free(pg_vis *vis)
 {
-    if (!vis)
-        return;
-    for (struct side *side = vis->side; side < vis->side + PG_SIDE_COUNT; side++) {
-        free(side->names.text.at);
-        free(side->names.ends.at);
-        free(side->stacks.text.at);
-        free(side->stacks.ends.at);
-        free(side->stack_of);
-    }
-    free(vis->pair_of);
+    if (vis)
+        pg_vis_parts_free(&vis->parts);
     free(vis);
 }
 
 uint32_t pg_vis_chunk_count(const pg_vis *vis)
 {
-    return vis->side[PG_TARGET].chunks + vis->side[PG_GOLDEN].chunks;
+    return vis->chunks[PG_TARGET] + vis->chunks[PG_GOLDEN];
 }
 
-/* One chunk while it is rendered. A tensor recurs in neighbouring nodes, so its fields are copied from where
- * the chunk last had them. */
-struct page {
-    pg_text *out, label;
-    const pg_vis *vis;
-    pg_side side;
-    const pg_graph *graph;
-    struct recent {
-        uint64_t values; /* of the two sides */
-        size_t start, size;
-    } recent[256];
-};
-
-static void add_name(const struct page *page, pg_side side, const char *key, uint32_t node)
+static void add_verdict(pg_vis_page *page, uint32_t node)
 {
-    pg_json_begin(page->out, key);
-    pg_text_add_view(page->out, snippet(&page->vis->side[side].names, node));
-}
-
-static void add_fields(struct page *page, uint32_t slot)
-{
-    const pg_comparison *comparison = page->vis->comparison;
-    uint32_t value = page->graph->slots.at[slot].value,
-             index = page->side == PG_TARGET && value ? page->vis->pair_of[slot] : PG_NONE;
-    const pg_slot_pair *pair = index == PG_NONE ? NULL : &comparison->pairs.at[index];
-    uint64_t values =
-        pg_pack(value, pair ? comparison->graph[PG_GOLDEN]->slots.at[pair->slot[PG_GOLDEN]].value : PG_NONE);
-    struct recent *recent = &page->recent[pg_mix(0, values) % PG_COUNT(page->recent)];
-    pg_text *out = page->out;
-
-    if (recent->size && recent->values == values) {
-        pg_text_room(out, recent->size);
-        pg_text_add_view(out, (pg_view){out->at + recent->start, recent->size});
-        return;
-    }
-    size_t start = out->size;
-    pg_write_value_fields(out, page->graph, value);
-    if (pair)
-        pg_write_pair_metrics(out, comparison, pair);
-    *recent = (struct recent){values, start, out->size - start};
-}
-
-static void add_slots(struct page *page, uint32_t node, bool outputs)
-{
-    pg_view name = snippet(&page->vis->side[page->side].names, node);
-    pg_text *out = page->out;
-
-    PG_EACH_SLOT (slot, page->graph, node) {
-        pg_view file = pg_graph_string(page->graph, page->graph->slots.at[slot].data_name), stem = file;
-
-        if ((page->graph->slots.at[slot].role == PG_OUTPUT) != outputs)
-            continue;
-        pg_take_last_segment(&stem);
-        if (stem.size) { /* a slot with a file is named after it */
-            pg_json_key(out, stem);
-        } else {
-            page->label.size = 0;
-            pg_slot_label(&page->label, page->graph, slot);
-            pg_json_begin(out, NULL);
-            pg_text_add_view(out, name);
-            out->at[out->size - 1] = '.';
-            pg_json_escape(out, pg_text_view(&page->label));
-            pg_text_add(out, "\":");
-        }
-        pg_text_add_char(out, '{');
-        add_fields(page, slot);
-        if (file.size)
-            pg_json_view(out, "data_name", file);
-        else if (page->graph->slots.at[slot].value)
-            pg_json_raw(out, "data_name", "\"-1\"");
-        pg_json_end_object(out);
-    }
-    pg_json_end_object(out);
-}
-
-static void add_path(const struct page *page, pg_side side, uint32_t node)
-{
-    if (node == PG_NONE)
-        return;
-    add_path(page, side, page->vis->comparison->graph[side]->nodes.at[node].parent);
-    add_name(page, side, NULL, node);
-}
-
-static void add_verdict(struct page *page, uint32_t node)
-{
-    const pg_comparison *comparison = page->vis->comparison;
+    const pg_comparison *comparison = page->parts->comparison;
     pg_state state = comparison->standing[page->side].at[node].state;
     double index = page->side == PG_TARGET ? pg_precision_index(comparison, node) : NAN;
     pg_text *out = page->out;
@@ -231,34 +67,28 @@ static void add_verdict(struct page *page, uint32_t node)
     pg_json_end_object(out);
 }
 
-static void add_node(struct page *page, uint32_t id)
+static void add_node(pg_vis_page *page, uint32_t id)
 {
-    static const char *const types[PG_KIND_COUNT] = {"0", "1", "9", "0"};
-    const struct side *side = &page->vis->side[page->side];
+    const struct pg_vis_side *side = &page->parts->side[page->side];
     const pg_node *node = &page->graph->nodes.at[id];
     pg_string source = pg_node_stack(page->graph, id)->source;
     pg_text *out = page->out;
 
     pg_text_add(out, id ? ",\n" : "\n");
-    pg_text_add_view(out, snippet(&side->names, id));
+    pg_text_add_view(out, pg_snippet(&side->names, id));
     pg_text_add(out, ":{");
-    add_name(page, page->side, "id", id);
-    pg_json_raw(out, "node_type", types[node->kind]);
-    pg_json_object(out, "output_data");
-    add_slots(page, id, true);
-    pg_json_object(out, "input_data");
-    add_slots(page, id, false);
+    pg_vis_add_name(page, "id", id);
+    pg_json_raw(out, "node_type", pg_vis_node_types[node->kind]);
+    pg_vis_add_slots(page, "output_data", id, true);
+    pg_vis_add_slots(page, "input_data", id, false);
     if (id == PG_ROOT)
         pg_json_string(out, "upnode", "None");
     else
-        add_name(page, page->side, "upnode", node->parent);
-    pg_json_array(out, "subnodes");
-    PG_EACH_CHILD (child, page->graph, id)
-        add_name(page, page->side, NULL, *child);
-    pg_text_add(out, "],\"matched_node_link\":[");
-    add_path(page, pg_other_side(page->side), pg_partner(page->vis->comparison, page->side, id));
-    pg_text_add(out, "],\"suggestions\":{},\"stack_info\":");
-    pg_text_add_view(out, snippet(&side->stacks, side->stack_of[id]));
+        pg_vis_add_name(page, "upnode", node->parent);
+    pg_vis_add_children(page, "subnodes", id);
+    pg_vis_add_link(page, "matched_node_link", id);
+    pg_text_add(out, ",\"suggestions\":{},\"stack_info\":");
+    pg_text_add_view(out, pg_snippet(&side->stacks, side->stack_of[id]));
     if (source)
         pg_json_view(out, "source", pg_graph_string(page->graph, source));
     if (node->parent == PG_ROOT)
@@ -285,14 +115,7 @@ static void add_legend(pg_text *out, const pg_graph *target)
     bool by_checksum = target->header.basis == PG_BY_CHECKSUM,
          by_structure = target->header.basis == PG_BY_STRUCTURE;
 
-    pg_json_string(
-        out, "ToolTip",
-        by_checksum ? "{\"md5\": \"The checksum of the tensor's bytes\"}"
-        : by_structure
-            ? "{}"
-            : "{\"Max diff\": \"Target Max less golden Max\", \"Min diff\": \"Target Min less golden Min\", "
-              "\"Mean diff\": \"Target Mean less golden Mean\", \"L2norm diff\": \"Target Norm less golden "
-              "Norm\"}");
+    pg_json_string(out, "ToolTip", pg_vis_tool_tip(target->header.basis));
     pg_json_object(out, "Colors");
     if (by_checksum) {
         add_color(out, "#FFFCF3", "[1,1]", "All checksums agree");
@@ -303,21 +126,22 @@ static void add_legend(pg_text *out, const pg_graph *target)
     add_color(out, "#C7C7C7", "[]", "Unmatched");
     pg_json_end_object(out);
     pg_json_integer(out, "MicroSteps", target->header.micro_steps);
-    pg_json_string(out, "task", by_checksum ? "md5" : by_structure ? "structure" : "summary");
+    pg_json_string(out, "task", pg_vis_task(target->header.basis));
 }
 
 void pg_vis_render_chunk(pg_text *out, const pg_vis *vis, uint32_t chunk)
 {
-    pg_side side = chunk < vis->side[PG_TARGET].chunks ? PG_TARGET : PG_GOLDEN;
-    struct page page = {.out = out, .vis = vis, .side = side, .graph = vis->comparison->graph[side]};
+    pg_side side = chunk < vis->chunks[PG_TARGET] ? PG_TARGET : PG_GOLDEN;
+    pg_vis_page page = {
+        .out = out, .parts = &vis->parts, .side = side, .graph = vis->parts.comparison->graph[side]};
     const pg_graph *graph = page.graph;
-    uint32_t first = (chunk - (side == PG_GOLDEN ? vis->side[PG_TARGET].chunks : 0)) * CHUNK_NODES;
-    bool two_sided = vis->comparison->graph[PG_GOLDEN];
+    uint32_t first = (chunk - (side == PG_GOLDEN ? vis->chunks[PG_TARGET] : 0)) * CHUNK_NODES;
+    bool two_sided = vis->parts.comparison->graph[PG_GOLDEN];
 
     out->size = 0;
     if (first == 0) {
         pg_text_add(out, !two_sided ? "{" : side == PG_TARGET ? "{\"NPU\":{" : "}},\"Bench\":{");
-        add_name(&page, side, "root", PG_ROOT);
+        pg_vis_add_name(&page, "root", PG_ROOT);
         pg_json_string(out, "dump_data_dir",
                        graph->header.dump_data_dir ? pg_graph_string(graph, graph->header.dump_data_dir).at
                                                    : NULL);
@@ -330,7 +154,7 @@ void pg_vis_render_chunk(pg_text *out, const pg_vis *vis, uint32_t chunk)
         return;
     pg_text_add(out, two_sided ? "}}" : "}");
     if (two_sided)
-        add_legend(out, vis->comparison->graph[PG_TARGET]);
+        add_legend(out, vis->parts.comparison->graph[PG_TARGET]);
     else
         pg_json_integer(out, "MicroSteps", graph->header.micro_steps);
     pg_text_add(out, ",\"OverflowCheck\":true}\n");
