@@ -1,0 +1,75 @@
+#include "tests/fuzz/outputs.h"
+
+#include <stdio.h>
+
+#include "base/parallel.h"
+#include "builder/build.h"
+#include "report/pairs.h"
+#include "report/vis.h"
+#include "tests/scratch.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc, (void)argv;
+    pg_parallel_set_threads(1);
+    json_object_seed(1);
+    return 0;
+}
+
+pg_view take_file(pg_view *input)
+{
+    const char *end = memchr(input->at, 0x1e, input->size);
+    pg_view file = {input->at, end ? (size_t)(end - input->at) : input->size};
+    size_t taken = file.size + (end != NULL);
+
+    *input = (pg_view){input->at + taken, input->size - taken};
+    return file;
+}
+
+pg_graph *take_graph(pg_view *input)
+{
+    pg_graph *graph;
+    pg_error err;
+
+    for (const char *const *name = pg_dump_files; *name; name++)
+        scratch_file(*name, take_file(input));
+    pg_build_graph(&graph, scratch_path("."), &err);
+    return graph;
+}
+
+static void check_json(pg_text *text)
+{
+    json_error_t problem;
+    json_t *document = json_loadb(text->at, text->size, JSON_ALLOW_NUL, &problem);
+
+    if (!document && json_error_code(&problem) != json_error_null_byte_in_key) {
+        fprintf(stderr, "line %d: %s\n", problem.line, problem.text);
+        abort();
+    }
+    json_decref(document);
+    text->size = 0;
+}
+
+void check_outputs(const pg_comparison *comparison)
+{
+    pg_options options = pg_default_options();
+    json_t *summary = pg_summary_new(&options), *digest = pg_digest_graph(comparison, (pg_place){0});
+    pg_vis *vis = pg_vis_new(comparison, false);
+    pg_text text = {0}, chunk = {0};
+
+    if (!digest)
+        abort();
+    pg_summary_put_graph(summary, digest);
+    pg_summary_conclude(summary);
+    json_decref(summary);
+    for (uint32_t i = 0; i < pg_vis_chunk_count(vis); i++) {
+        pg_vis_render_chunk(&chunk, vis, i);
+        pg_text_add_view(&text, pg_text_view(&chunk));
+    }
+    check_json(&text);
+    pg_pairs_render(&text, comparison, false);
+    check_json(&text);
+    pg_vis_free(vis);
+    free(text.at);
+    free(chunk.at);
+}

@@ -1,0 +1,78 @@
+"""run.py BUILD_FOLDER [LIBFUZZER_OPTION...]: runs each fuzz target from seeds made here.
+
+Without options the run is short and seeded. Inputs that fail are kept in BUILD_FOLDER.
+"""
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from support import ENVIRONMENT, backward, forward, frame, run, scalar, tensor, write_dump  # noqa: E402
+
+SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000}
+WORDS = ["NaN", "-Infinity", "null", "1e308", "0", "[]", "{}", "forward", "backward", "parameters_grad", "optimizer",
+         "DefaultModel", "Apis_Between_Modules.0", "Module.", "Cell.", "Torch.", "Tensor.", "Distributed.", "empty",
+         "topk", "add", "recv", "dropout", "npu_rms_norm", "mindspore", "structure", "tensor", "bfloat16", "int64",
+         '"is_recompute":true,', '"is_nan":1,', '"md5":"1",', '"data_name":"a.pt",', '"class_type":"P",', "\\ud83d",
+         '"megatron_micro_step_number":1,', "[null,1]", "&a ", "*a", "<<: ", "---\n", "ignore: true", "TopLayer: "]
+OVERRIDES = ["TopLayer: {a: b}\nNet: &net\n  fc: proj\nOther: {<<: *net}\n",
+             "tolerance: 1%\nrules:\n  - match: 'fc\\.'\n    tolerance: 1e-2\n  - {match: silu, ignore: true}\n",
+             '{"Module.a.Net.forward.0": "Module.b.Net.forward.0", "Functional.silu.0.forward": null}']
+
+
+def sample(name, error, **fields):
+    net, fc, linear = f"Module.{name}.Net", f"Module.{name}.fc.Linear", "Functional.linear.0"
+    data = {f"{linear}.forward": forward([tensor(1.0, **fields), None], [2.0], {"k": scalar(1)}),
+            f"{fc}.forward.0": forward([1.0], [2.0], parameters={"weight": tensor(3.0)}),
+            "Functional.silu.0.forward": forward([2.0], [error]),
+            f"{linear}.backward": backward([error], [[tensor(math.nan)]]),
+            f"{fc}.parameters_grad.0": {"weight": [tensor(error)]}}
+    construct = {f"{net}.forward.0": None, f"{fc}.forward.0": f"{net}.forward.0",
+                 f"{linear}.forward": f"{fc}.forward.0", "Functional.silu.0.forward": None,
+                 "Torch.abs.0.forward": None, f"{net}.backward.0": None, f"{fc}.forward.1": None,
+                 f"{fc}.backward.0": None, f"{linear}.backward": None}
+    stack = {"0": [[f"{linear}.forward"], [frame(code="fc(x)")]],
+             f"{fc}.forward.1": [frame("torch/utils/checkpoint.py", function="recompute_fn")]}
+    return data, construct, stack
+
+
+def joined(mode, *folders):
+    files = [json.dumps(json.loads((folder / f"{name}.json").read_text()), separators=(",", ":"))
+             for folder in folders for name in ("construct", "dump", "stack")]
+    return bytes([mode]) + "\x1e".join(files).encode()
+
+
+def make_seeds(work):
+    samples = sample("a", 9.0), sample("a", 5.0), sample("b", 5.0), sample("a", 9.0, md5="1"), sample("a", 5.0, md5="2")
+    a, b, renamed, *checksums = (write_dump(work / f"dump{i}", *parts) for i, parts in enumerate(samples))
+    run("compare", a, b, "-o", work / "result-compare")
+    run("build", a, "-o", work / "result-build")
+    return {"fuzz_dump": [joined(0, a, renamed), joined(0, a), joined(0, *checksums),
+                          *(joined(mode, a, b) for mode in range(3))],
+            "fuzz_result": [path.read_bytes() for path in sorted(work.glob("result-*/*.graph"))],
+            "fuzz_overrides": [text.encode() for text in OVERRIDES]}
+
+
+def main(build, *options):
+    with tempfile.TemporaryDirectory(prefix="precigraph-fuzz-") as folder:
+        work = Path(folder)
+        (work / "words").write_text("".join('"' + "".join(f"\\x{ord(c):02x}" for c in word) + '"\n' for word in WORDS))
+        environment = dict(ENVIRONMENT, TMPDIR=folder, PRECIGRAPH_FUZZ_PAIR=str(work / "fuzz_dump" / "0"))
+        for name, seeds in make_seeds(work).items():
+            (work / name).mkdir()
+            for index, seed in enumerate(seeds):
+                (work / name / str(index)).write_bytes(seed)
+            done = subprocess.run(
+                [f"{build}/tests/{name}", work / name, f"-dict={work}/words", f"-artifact_prefix={build}/{name}-",
+                 "-timeout=30", "-max_len=16384", *(options or ["-seed=1", f"-runs={SHORT_RUNS[name]}"])],
+                env=environment, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
+            print(f"{name}: {done.stderr[-6000:] if done.returncode else done.stderr.splitlines()[-1]}", flush=True)
+            if done.returncode:
+                sys.exit(1)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
