@@ -1,18 +1,41 @@
 #include "report/export.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "base/parallel.h"
 #include "report/edits.h"
 #include "report/html.h"
 #include "report/pairs.h"
 #include "report/vis.h"
+#include "report/vis_db.h"
 
 const pg_export_format pg_formats[] = {
     {"vis", pg_vis_write, NULL},
     {"pairs", pg_pairs_write, NULL},
     {"html", NULL, pg_html_write},
+    {"vis.db", NULL, pg_vis_db_write},
     {NULL},
 };
+
+bool pg_wants_format(const pg_options *options, const char *name)
+{
+    for (unsigned i = 0; pg_formats[i].name; i++)
+        if (strcmp(pg_formats[i].name, name) == 0)
+            return options->formats >> i & 1;
+    return false;
+}
+
+pg_status pg_make_output_folder(const pg_options *options, pg_error *err)
+{
+    bool is_new = !pg_exists(options->output);
+    pg_status status = pg_make_folders(options->output, err);
+    struct stat facts;
+
+    if (status == PG_OK && is_new && pg_wants_format(options, "vis.db") && stat(options->output, &facts) == 0)
+        chmod(options->output, facts.st_mode & 07755);
+    return status;
+}
 
 pg_status pg_export_graph(const pg_comparison *comparison, pg_place place, const pg_options *options,
                           const char *folder, pg_error *err)
@@ -69,7 +92,7 @@ pg_status pg_export(const char *result_folder, const pg_options *options, pg_err
     pg_status status = pg_result_open_edited(&result, result_folder, err);
 
     if (status == PG_OK)
-        status = pg_make_folders(options->output, err);
+        status = pg_make_output_folder(options, err);
     if (status == PG_OK && needs_graphs(options->formats))
         status =
             pg_parallel(result->graphs.count, export_stored_graph, &(struct export){result, options}, err);

@@ -14,6 +14,11 @@ typedef struct {
 
 extern const pg_export_format pg_formats[]; /* ends with a NULL name */
 
+bool pg_wants_format(const pg_options *options, const char *name);
+/* Makes options->output. msprobe's plugin refuses a folder that others may write, so a new folder for a
+ * .vis.db is not one, whatever the umask. */
+pg_status pg_make_output_folder(const pg_options *options, pg_error *err);
+
 /* Run the writers of one kind for options->formats. */
 pg_status pg_export_graph(const pg_comparison *comparison, pg_place place, const pg_options *options,
                           const char *folder, pg_error *err);

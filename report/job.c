@@ -179,6 +179,7 @@ static pg_status run(struct job *job, pg_error *err)
         return pg_fail(err, PG_BAD_INPUT, "a format needs a folder to go into; add -o DIR");
     if ((status = read_overrides(&job->settings, options, err)) != PG_OK ||
         (status = pg_make_plan(&job->plan, job->summary, options, err)) != PG_OK ||
+        (options->output && (status = pg_make_output_folder(options, err)) != PG_OK) ||
         (options->output && (status = pg_result_stage(&job->staging, options->output, err)) != PG_OK))
         return status;
     job->options.vis_level = job->plan.dumps[PG_TARGET].level;
