@@ -17,7 +17,10 @@ const char *const pg_finding_names[] = {NULL,
                                         "requires-grad",
                                         "inherited",
                                         "ignored",
-                                        "no-data"};
+                                        "no-data",
+                                        "drift",
+                                        "transfer-differs",
+                                        "replicas-disagree"};
 const char *const pg_rule_names[] = {
     "same-name", "call-order",   "same-place", "same-weights", "same-inputs",   "same-shapes", "same-op",
     "fused",     "forward-twin", "recomputed", "same-members", "layer-mapping", "manual"};

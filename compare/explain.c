@@ -15,6 +15,7 @@ struct facts {
     double numbers[PG_SIDE_COUNT];
     const char *other;
     bool is_result;
+    bool read_later; /* the slot is that of a later node, which reads this one's result */
 };
 
 static const char *field_for(const pg_verdict *verdict, const pg_slot_pair *pair, const pg_form *form)
@@ -74,6 +75,8 @@ static const char *before_the_gap(const pg_comparison *comparison, const struct 
 {
     const pg_graph *target = comparison->graph[PG_TARGET];
 
+    if (facts->read_later)
+        return pg_node_name(target, target->slots.at[facts->pair->slot[PG_TARGET]].node).at;
     for (pg_side side = PG_SIDE_COUNT; side-- > 0;) {
         const pg_graph *graph = comparison->graph[side];
         uint32_t producer =
@@ -115,6 +118,9 @@ static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         if (slots[side] != PG_NONE)
             show_field(&facts, comparison->graph[side], side, slots[side]);
+    facts.read_later = facts.pair && slots[PG_TARGET] != PG_NONE &&
+                       pg_match_of(comparison, PG_TARGET, target->slots.at[slots[PG_TARGET]].node) !=
+                           pg_match_of(comparison, PG_TARGET, node);
     if (facts.pair && facts.verdict->finding == PG_FINDING_GAP)
         facts.other = before_the_gap(comparison, &facts, node);
     return facts;
@@ -238,6 +244,7 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
             "rounding noise flipped a discrete choice, such as top-k routing or a ReLU gate: ",
         [PG_FINDING_SURPLUS_SLOT] = "only one run has this slot: ",
         [PG_FINDING_CHECKSUM_DIFFERS] = "the bits first differ here: ",
+        [PG_FINDING_DRIFT] = "with no single jump, the error has crept up past what rounding explains: ",
         [PG_FINDING_REQUIRES_GRAD] = "a weight is trained in one run only: ",
     };
     struct facts facts = gather_facts(comparison, node);
@@ -248,6 +255,10 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
         add_difference(out, &facts);
     } else if (finding == PG_FINDING_ERROR_JUMPS) {
         add_jump(out, comparison->graph[PG_TARGET], node, &facts);
+    } else if (finding == PG_FINDING_GAP && facts.read_later) {
+        add_inputs_agree(out, facts.verdict);
+        pg_text_printf(out, "its result is off where %s reads it: ", facts.other);
+        add_difference(out, &facts);
     } else if (finding == PG_FINDING_GAP) {
         pg_text_printf(out, "the error arose between %s and this node, in work that was not compared: ",
                        facts.other ? facts.other : "the start");

@@ -227,6 +227,21 @@ static bool takes_indices(const pg_trial *trial)
     return false;
 }
 
+/* Each op may add a little and none a lot; yet no rounding leaves a large forward tensor this far off. */
+static bool has_crept_up(const pg_trial *trial, const pg_slot_pair *pair, pg_level measured)
+{
+    enum { LARGE = 256 };
+    const pg_court *court = trial->court;
+    float limit = trial->ambience->is_half_precision ? 0.2F : 0.01F;
+
+    return measured.bulk > fmaxf(limit, pg_warning_excess * pg_allowed_level(trial, (pg_level){0}).bulk) &&
+           trial->received.cause == PG_NONE && form_on(trial, pair, PG_TARGET)->elements >= LARGE &&
+           court->target->nodes.at[trial->node].direction == PG_FORWARD &&
+           !trial->ambience->has_seen_backward &&
+           pg_cancellation_gain(
+               &(pg_subject){court->target, pair->slot[PG_TARGET], trial->node, trial->traits}) < 2;
+}
+
 void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess)
 {
     const pg_court *court = trial->court;
@@ -264,6 +279,8 @@ void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured,
             raise_finding(trial, pair, PG_WARNING, PG_FINDING_CHOICE_FLIPS, excess);
         else
             raise_finding(trial, pair, state_for(excess), PG_FINDING_ERROR_JUMPS, excess);
+    } else if (has_crept_up(trial, pair, measured)) {
+        raise_finding(trial, pair, PG_ERROR, PG_FINDING_DRIFT, INFINITY);
     } else if (pair->differences & PG_DIFFERS_IN_CHECKSUM && !(pair->differences & PG_DIFFERS_IN_DTYPE) &&
                !trial->inputs_differ_in_bits && trial->received.cause == PG_NONE &&
                !trial->allowance.tolerance) {
@@ -332,21 +349,23 @@ static void try_dtype(pg_trial *trial, const pg_slot_pair *pair)
     raise_finding(trial, pair, PG_WARNING, PG_FINDING_DTYPE_DIFFERS, 0);
 }
 
-void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, bool results_agree)
+void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, pg_outcome outcome)
 {
     const pg_comparison *comparison = trial->court->comparison;
     pg_side side = pair->slot[PG_TARGET] != PG_NONE ? PG_TARGET : PG_GOLDEN;
     const pg_form *form = form_on(trial, pair, side);
     const pg_slot *slot = &comparison->graph[side]->slots.at[pair->slot[side]];
     bool alone = pair->slot[pg_other_side(side)] == PG_NONE;
+    bool gives_nothing = slot->role == PG_OUTPUT && outcome == PG_RESULTS_UNMEASURED &&
+                         comparison->graph[side]->nodes.at[slot->node].direction == PG_FORWARD;
 
     if (alone ||
         (pair->differences & PG_DIFFERS_IN_VALUE && form->kind != form_on(trial, pair, PG_GOLDEN)->kind)) {
         if ((!alone || form->kind != PG_NULL) && pg_is_same_call(comparison, trial->match))
-            raise_finding(trial, pair, PG_WARNING, PG_FINDING_SURPLUS_SLOT, 0);
+            raise_finding(trial, pair, gives_nothing ? PG_ERROR : PG_WARNING, PG_FINDING_SURPLUS_SLOT, 0);
     } else if (form->kind == PG_SCALAR) {
         if (pair->differences & PG_DIFFERS_IN_VALUE && slot->role != PG_OUTPUT)
-            try_scalar(trial, pair, results_agree);
+            try_scalar(trial, pair, outcome == PG_RESULTS_AGREE);
     } else if (pair->differences & PG_DIFFERS_IN_DTYPE) {
         try_dtype(trial, pair);
     } else if (pair->differences & PG_DIFFERS_IN_REQUIRES_GRAD && slot->role == PG_PARAMETER) {

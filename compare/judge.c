@@ -231,18 +231,22 @@ static struct evidence hear_pairs(pg_trial *trial)
             evidence.inputs_measured |= is_tensor && pair->measured;
             if (is_tensor && side == PG_TARGET)
                 hear_input(trial, pair);
-        } else if (pg_slot_form(graph, pair->slot[side])->kind != PG_NULL) {
+        } else if (pg_slot_form(graph, pair->slot[side])->kind != PG_NULL || pair->differences) {
             evidence.has_results = true;
             evidence.results_measured |= pair->measured;
-            if (paired && pg_slot_form(court->golden, pair->slot[PG_GOLDEN])->kind != PG_NULL)
+            if (paired && (pair->measured || !(pair->differences & PG_DIFFERS_IN_VALUE)))
                 evidence.results_agree &= hear_result(trial, pair);
             else if (side == PG_TARGET)
                 court->slot_levels[pair->slot[side]] = trial->received.level;
         }
     }
+    has_details &= court->golden->nodes.at[trial->match->boundary[PG_GOLDEN]].order != PG_NONE;
     for (const pg_slot_pair *pair = pairs; has_details && pair < pairs + count; pair++)
         if (!pg_is_excused(trial, pair))
-            pg_try_details(trial, pair, evidence.results_agree);
+            pg_try_details(trial, pair,
+                           !evidence.results_agree                              ? PG_RESULTS_DIFFER
+                           : evidence.has_results && !evidence.results_measured ? PG_RESULTS_UNMEASURED
+                                                                                : PG_RESULTS_AGREE);
     return evidence;
 }
 
@@ -252,6 +256,34 @@ static bool is_a_cause(const pg_trial *trial)
 
     return trial->state >= PG_WARNING && finding != PG_FINDING_DTYPE_DIFFERS &&
            finding != PG_FINDING_SURPLUS_SLOT && finding != PG_FINDING_REQUIRES_GRAD;
+}
+
+/* The gradients of a fused backward cannot be told from the partial ones of the run that it replaces, so its
+ * error first shows where they are read. It is still the one to blame. */
+static void shift_blame_to_fused_producer(pg_trial *trial)
+{
+    pg_comparison *comparison = trial->court->comparison;
+    const pg_graph *graph = trial->court->target;
+    uint32_t slot = comparison->pairs.at[trial->verdict->pair].slot[PG_TARGET],
+             producer = graph->slots.at[slot].producer;
+    const pg_match *match =
+        producer == PG_NONE ? NULL : pg_match_of(comparison, PG_TARGET, graph->slots.at[producer].node);
+
+    if (!match || match == trial->match || pg_is_same_call(comparison, match) ||
+        graph->nodes.at[match->boundary[PG_TARGET]].direction != PG_BACKWARD ||
+        comparison->verdicts.at[match->boundary[PG_TARGET]].finding == PG_FINDING_IGNORED)
+        return;
+    uint32_t fused = match->boundary[PG_TARGET];
+    pg_verdict *verdict = &comparison->verdicts.at[fused];
+    if (comparison->standing[PG_TARGET].at[fused].state != PG_ERROR) {
+        *verdict = (pg_verdict){
+            verdict->input_error, trial->verdict->input_error, verdict->noise, trial->verdict->excess,
+            trial->verdict->pair, verdict->upstream,           fused,          PG_FINDING_GAP};
+        comparison->standing[PG_TARGET].at[fused].state = (uint8_t)trial->state;
+    }
+    trial->court->blamed_on[graph->slots.at[slot].value] = trial->received.from = trial->received.cause =
+        fused;
+    trial->state = PG_INHERITED;
 }
 
 static void reach_verdict(pg_trial *trial, struct evidence evidence)
@@ -265,6 +297,8 @@ static void reach_verdict(pg_trial *trial, struct evidence evidence)
     bool differs = fmaxf(verdict->input_error, verdict->output_error) > floor ||
                    trial->inputs_differ_in_size || trial->inputs_differ_in_bits;
 
+    if (verdict->finding == PG_FINDING_GAP)
+        shift_blame_to_fused_producer(trial);
     if (trial->state < PG_WARNING && trial->received.cause != PG_NONE &&
         (differs || trial->state == PG_INHERITED)) {
         trial->state = PG_INHERITED;
@@ -327,6 +361,8 @@ static void update_ambience(const pg_trial *trial)
     pg_ambience *ambience = trial->ambience;
     pg_burden own = burden_of_node(trial->court, trial->node);
 
+    ambience->is_half_precision |= trial->epsilon > pg_dtype_epsilon(PG_DTYPE_FLOAT32);
+    ambience->has_seen_backward |= node->direction == PG_BACKWARD;
     if (node->direction == PG_BACKWARD && trial->traits & PG_OP_GATES)
         ambience->latest_gate = node->order;
     if (node->direction != PG_BACKWARD && trial->traits & PG_OP_CHOOSES)

@@ -187,9 +187,9 @@ static uint32_t longest_rule(size_t *covered, const pg_layer_mapping *mapping, p
     return PG_NONE;
 }
 
-/* Returns how far into the path the last rule reached. */
-static size_t translate(pg_text *out, pg_layer_mapping *mapping, const struct paths *paths, pg_view path,
-                        bool is_api)
+/* Lists the rules that it used, and returns how far into the path the last of them reached. */
+static size_t translate(pg_text *out, pg_ids *rules, const pg_layer_mapping *mapping,
+                        const struct paths *paths, pg_view path, bool is_api)
 {
     size_t reached = 0;
 
@@ -203,7 +203,7 @@ static size_t translate(pg_text *out, pg_layer_mapping *mapping, const struct pa
         pg_text_add(out, done ? "." : "");
         pg_text_add_view(out, rule == PG_NONE ? (pg_view){rest.at, covered} : mapping->rules.at[rule].to);
         if (rule != PG_NONE) {
-            mapping->used[rule] = true;
+            PG_PUSH(*rules, rule);
             reached = done + covered;
         }
     }
@@ -223,12 +223,34 @@ static uint32_t find_golden_path(const struct paths *golden, pg_text *path, bool
     return pg_pool_find(&golden->known, (pg_view){path->at, kept + op.size});
 }
 
+/* The golden path for a target call, or PG_NONE. Without `all`, only if a rule renames it within its parent.
+ */
+static uint32_t map_call(pg_layer_mapping *mapping, const struct paths paths[2], uint32_t index, bool all)
+{
+    const pg_graph *graph = paths[PG_TARGET].graph;
+    const pg_node *node = &graph->nodes.at[paths[PG_TARGET].nodes.at[index]];
+    pg_view path = pg_pool_get(&paths[PG_TARGET].known, paths[PG_TARGET].path_of.at[index]);
+    pg_text translated = {0}, outer = {0};
+    pg_ids rules = {0};
+
+    add_module_path(&outer, &paths[PG_TARGET], pg_node_stem(graph, node->parent));
+    bool renamed =
+        translate(&translated, &rules, mapping, &paths[PG_TARGET], path, node->kind == PG_API) > outer.size;
+    uint32_t found = find_golden_path(&paths[PG_GOLDEN], &translated, node->kind == PG_API && renamed);
+    for (uint32_t i = 0; i < rules.count && found != PG_NONE; i++)
+        mapping->used[rules.at[i]] = true;
+    free(translated.at);
+    free(outer.at);
+    free(rules.at);
+    return all || renamed ? found : PG_NONE;
+}
+
 void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool all)
 {
     struct paths paths[2] = {0};
     pg_keys keys[2] = {0};
     pg_map translations = {0};
-    pg_text translated = {0};
+    const uint32_t not_yet = PG_NONE - 1;
 
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         list_paths(&paths[side], matcher->side[side].graph);
@@ -239,16 +261,10 @@ void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool
             uint32_t node = paths[side].nodes.at[i], path = paths[side].path_of.at[i];
             bool is_api = graph->nodes.at[node].kind == PG_API;
             uint32_t *known =
-                side == PG_TARGET ? pg_map_at(&translations, pg_pack(path, is_api), PG_NONE - 1) : &path;
+                side == PG_TARGET ? pg_map_at(&translations, pg_pack(path, is_api), not_yet) : &path;
 
-            if (*known == PG_NONE - 1) {
-                pg_view text = pg_pool_get(&paths[side].known, path);
-
-                translated.size = 0;
-                bool renamed = translate(&translated, mapping, &paths[side], text, is_api) == text.size;
-                *known = all || renamed ? find_golden_path(&paths[PG_GOLDEN], &translated, is_api && renamed)
-                                        : PG_NONE;
-            }
+            if (*known == not_yet)
+                *known = map_call(mapping, paths, i, all);
             PG_PUSH(keys[side], *known == PG_NONE ? 0 : pg_pack(*known + 1, is_api));
         }
     }
@@ -266,7 +282,6 @@ void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool
         free(keys[side].at);
     }
     pg_map_free(&translations);
-    free(translated.at);
     free(mates);
 }
 
@@ -278,7 +293,7 @@ char *pg_layer_mapping_unused(const pg_layer_mapping *mapping)
         if (!mapping->used[i])
             pg_unused_add(&unused,
                           pg_format("%s: %s", mapping->rules.at[i].owner, mapping->rules.at[i].from.at));
-    return pg_unused_notice(&unused, mapping->path, "rules that never fired");
+    return pg_unused_notice(&unused, mapping->path, "rules that never fired, or never led to a golden node");
 }
 
 void pg_layer_mapping_free(pg_layer_mapping *mapping)

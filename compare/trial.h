@@ -16,6 +16,7 @@ typedef struct {
     uint32_t latest;         /* the last node that gave a tensor, or PG_NONE */
     uint32_t discrete_cause; /* the suspect after which sizes and indices may differ, or PG_NONE */
     uint32_t latest_gate;    /* the order of the last backward of a ReLU or the like, or PG_NONE */
+    bool is_half_precision, has_seen_backward;
 } pg_ambience;
 
 typedef struct {
@@ -49,11 +50,13 @@ typedef struct {
 /* Whether the pair's numbers mean nothing: an uninitialised buffer, or a kernel's private notes. */
 bool pg_is_excused(pg_trial *trial, const pg_slot_pair *pair);
 
+typedef enum { PG_RESULTS_AGREE, PG_RESULTS_DIFFER, PG_RESULTS_UNMEASURED } pg_outcome;
+
 /* The rules. Each may raise the trial's state and set its finding. */
 void pg_try_input(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, pg_burden source);
 void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess);
 /* Scalars, surplus slots, dtypes and requires_grad; once the results have been measured. */
-void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, bool results_agree);
+void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, pg_outcome outcome);
 
 /* What the user's allowance makes of an expected level. */
 pg_level pg_allowed_level(const pg_trial *trial, pg_level expected);

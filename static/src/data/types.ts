@@ -27,7 +27,10 @@ export type Finding =
   | 'requires-grad'
   | 'inherited' // from `facts.other`, if that is known
   | 'ignored' // by the policy file, or an uninitialised buffer
-  | 'no-data';
+  | 'no-data'
+  | 'drift' // no single jump, but far more than rounding explains
+  | 'transfer-differs' // what arrived is not what `facts.other` sent
+  | 'replicas-disagree'; // a weight differs from its copy on the rank in `facts.other`
 
 export type Rule =
   | 'same-name'

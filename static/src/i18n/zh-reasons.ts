@@ -39,6 +39,11 @@ const findings: Record<Finding, (facts: Facts) => string> = {
     `${facts.noise === undefined ? 'NaN 或 Inf ' : '误差'}继承自${facts.other ? ` ${facts.other}` : '上游'}${errors(facts)}`,
   ignored: () => '已忽略：由策略文件指定，或属于未初始化的缓冲区',
   'no-data': () => '没有可供判断的数据',
+  drift: (facts) => `误差没有单点突增，但已逐步累积到超出舍入误差的范围${values(facts)}`,
+  'transfer-differs': (facts) =>
+    `收到的${slot(facts)}与 ${facts.other ?? '对端'} 发出的不一致${values(facts)}`,
+  'replicas-disagree': (facts) =>
+    `权重${slot(facts)}与数据并行副本 ${facts.other ?? ''} 不一致${values(facts)}`,
 };
 
 export function chineseReason({ finding, facts, state }: Grounds): string {
