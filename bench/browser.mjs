@@ -122,18 +122,21 @@ async function timeGraph(page) {
   await page.keyboard.press('g');
   await page.locator('.box').first().waitFor();
   const used = new Set();
-  for (let round = 0; round < ROUNDS; round++) {
+  for (let round = 0; round < 10 * ROUNDS && times.length < ROUNDS; round++) {
     const closed = page.locator('.pane').first().locator('.box:not(.open):has(.toggle)');
     const names = await closed.evaluateAll((boxes) => boxes.map((box) => box.dataset.name));
     const name = names.find((each) => !used.has(each));
-    if (!name) break;
+    if (!name) {
+      await page.keyboard.press('Shift+S');
+      continue;
+    }
     used.add(name);
     const toggle = () =>
       page
         .locator(`${named(name)} .toggle`)
         .first()
         .dispatchEvent('click');
-    times.push(await timed(page, 'click', `.split-second ${named(name)}.open`, toggle));
+    times.push(await timed(page, 'click', `${named(name)}.open`, toggle));
     await toggle();
     await page.waitForTimeout(100);
   }

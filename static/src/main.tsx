@@ -5,7 +5,7 @@ import { noticeOtherEdits } from './state/matching';
 import { language, theme, token } from './state/preferences';
 import { jumps } from './state/selection';
 import { completeView, startSession } from './state/session';
-import { followAddress, view } from './state/view';
+import { followAddress } from './state/view';
 import { App } from './views/App';
 
 followAddress((given) => {
@@ -19,9 +19,7 @@ effect(() => {
   document.documentElement.dataset.theme = theme.value;
   document.documentElement.lang = language.value === 'zh' ? 'zh-CN' : 'en';
 });
-effect(() => {
-  document.title = view.node.value ? `${view.node.value} · precigraph` : 'precigraph';
-});
+
 addEventListener('keydown', handleKey);
 addEventListener('focus', noticeOtherEdits);
 

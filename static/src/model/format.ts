@@ -73,7 +73,8 @@ export interface NameParts {
 export function nameParts({ name, kind, op, path }: NodeBrief, parentPath = ''): NameParts {
   const pathAt = path ? name.indexOf(`.${path}.`) : -1;
   if (pathAt >= 0 && kind !== 'api') {
-    const main = parentPath && path.startsWith(`${parentPath}.`) ? path.slice(parentPath.length + 1) : path;
+    const above = path === parentPath ? path.slice(0, path.lastIndexOf('.') + 1) : `${parentPath}.`;
+    const main = path.startsWith(above) ? path.slice(above.length) : path;
     return { before: '', main, after: name.slice(pathAt + path.length + 1) };
   }
   const opAt = op ? name.indexOf(`.${op}.`) + 1 : 0;

@@ -15,10 +15,17 @@ export interface Rect extends Size {
   y: number;
 }
 
+export interface Block extends Size {
+  /** Nothing was recorded of it, so it cannot have edges. */
+  blank?: boolean;
+}
+
 export interface Route {
   edge: FlowEdge;
   /** SVG path data. */
   path: string;
+  top: number;
+  bottom: number;
 }
 
 export interface Layout extends Size {
@@ -28,12 +35,13 @@ export interface Layout extends Size {
 
 const LAYER_GAP = 26;
 const NODE_GAP = 16;
+const ASIDE_GAP = 4;
 const LANE_GAP = 9;
 const CORNER = 6;
 const MAX_LAYER_NODES = 4;
 
 /** Until the end, `x` is the centre. */
-interface Vertex extends Rect {
+interface Vertex extends Rect, Block {
   layer: number;
   inputs: Vertex[];
   outputs: Vertex[];
@@ -41,8 +49,7 @@ interface Vertex extends Rect {
 
 interface Layer {
   vertices: Vertex[];
-  aside?: Vertex;
-  top: number;
+  aside: Vertex[];
   bottom: number;
 }
 
@@ -58,30 +65,25 @@ function mean(values: number[]): number {
 
 /**
  * Some edges are unknown, so execution order fills in. Runs of nodes with no edge between them, such as micro
- * steps, follow each other. A node with no known producer follows the node before it, if that one's output is
- * not seen again. A node with no edges at all, in the middle of a run, stands aside.
+ * steps, follow each other, and so does a node the one before it if that one's output is not seen again.
+ * A blank node in the middle of a run stands aside.
  */
 function assignLayers(vertices: Vertex[], entry: Vertex): Layer[] {
   const layers: Layer[] = [];
   const awaited = new Set<Vertex>();
-  const layerAt = (index: number) => (layers[index] ??= { vertices: [], top: 0, bottom: 0 });
+  const layerAt = (index: number) => (layers[index] ??= { vertices: [], aside: [], bottom: 0 });
   let first = 0;
   let previous = entry;
   for (const vertex of vertices) {
-    const producers = vertex.inputs.filter((input) => input !== entry);
     if (awaited.size === 0) {
       first = vertex.layer = layers.length;
-    } else if (vertex.inputs.length + vertex.outputs.length === 0) {
+    } else if (vertex.blank && vertex.inputs.length + vertex.outputs.length === 0) {
       vertex.layer = previous.layer + 1;
-      while (layers[vertex.layer]?.aside) vertex.layer++;
-      layerAt(vertex.layer).aside = vertex;
+      layerAt(vertex.layer).aside.push(vertex);
       continue;
-    } else if (producers.length) {
-      vertex.layer = Math.max(...producers.map(({ layer }) => layer)) + 1;
-    } else if (previous.outputs.length === 0) {
-      vertex.layer = previous.layer + 1;
     } else {
-      vertex.layer = vertex.inputs.length ? first : previous.layer;
+      const above = previous.outputs.length ? vertex.inputs : [...vertex.inputs, previous];
+      vertex.layer = Math.max(above.length ? first : previous.layer, ...above.map(({ layer }) => layer + 1));
     }
     while (layerAt(vertex.layer).vertices.length >= MAX_LAYER_NODES) vertex.layer++;
     layerAt(vertex.layer).vertices.push(vertex);
@@ -125,14 +127,15 @@ function assignPositions(layers: Layer[]): void {
     };
     layer.vertices.sort((a, b) => wish(a) - wish(b));
     pack(layer.vertices, layer.vertices.map(wish));
-    if (layer.aside) {
-      const last = layer.vertices.at(-1);
-      layer.aside.x = (last ? last.x + last.width / 2 : 0) + 2 * NODE_GAP + layer.aside.width / 2;
-      layer.vertices.push(layer.aside);
-    }
     for (const vertex of layer.vertices) vertex.y = y;
-    layer.top = y;
-    layer.bottom = y + Math.max(...layer.vertices.map((vertex) => vertex.height));
+    const right = Math.max(0, ...layer.vertices.map(({ x, width }) => x + width / 2));
+    for (const vertex of layer.aside) {
+      vertex.x = right + 2 * NODE_GAP + vertex.width / 2;
+      vertex.y = y;
+      y += vertex.height + ASIDE_GAP;
+      layer.vertices.push(vertex);
+    }
+    layer.bottom = Math.max(...layer.vertices.map((vertex) => vertex.y + vertex.height));
     y = layer.bottom + LAYER_GAP;
   }
 }
@@ -188,8 +191,9 @@ function bend(from: number, top: number, to: number, bottom: number): string {
 }
 
 /** The module's own input and output are the middles of the layout's top and bottom edges. */
-export function layOut(sizes: Size[], edges: FlowEdge[]): Layout {
-  const vertex = (size: Size, layer: number): Vertex => ({
+export function layOut(sizes: Block[], edges: FlowEdge[]): Layout {
+  const vertex = (size: Block, layer: number): Vertex => ({
+    blank: size.blank,
     width: size.width,
     height: size.height,
     x: 0,
@@ -238,7 +242,7 @@ export function layOut(sizes: Size[], edges: FlowEdge[]): Layout {
     const way = lane
       ? jog(from.x, lane.x, (layers[from.layer]?.bottom ?? 0) + 8) + jog(lane.x, port, to.y - 12) + `V${to.y}`
       : bend(from.x, gapTop, port, to.y);
-    return { edge, path: `M${from.x} ${from.y + from.height}${way}` };
+    return { edge, path: `M${from.x} ${from.y + from.height}${way}`, top: from.y, bottom: to.y };
   });
 
   const rects = vertices.map(({ x, y, width, height }) => ({ x: x - width / 2, y, width, height }));

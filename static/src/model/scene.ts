@@ -3,7 +3,7 @@ import { type Key, ROOT_NAME, keyOf, otherSide } from '../data/address';
 import { type GraphSource, SourceError } from '../data/source';
 import type { Flow, FlowEdge, FlowNode, Side } from '../data/types';
 import { type NameParts, isOff, nameParts, numberOf } from './format';
-import { type Rect, type Size, layOut } from './layout';
+import { type Block, type Rect, type Route, type Size, layOut } from './layout';
 
 export const FLOW_PAGE = 60;
 export const NODE_HEIGHT = 30;
@@ -17,9 +17,7 @@ const PADDING = 14;
 export const HEATS = ['noise', 'small', 'large', 'non-finite'] as const;
 export type Heat = (typeof HEATS)[number];
 
-export interface Wire {
-  path: string;
-  edge: FlowEdge;
+export interface Wire extends Route {
   heat: Heat;
   /** Names; undefined for the module's own input or output. */
   from: string | undefined;
@@ -36,7 +34,7 @@ export interface Contents extends Size {
 }
 
 /** Placed relative to the contents around it. */
-export interface Box extends Rect {
+export interface Box extends Rect, Block {
   item: FlowNode;
   keys: Key[];
   label: NameParts;
@@ -121,7 +119,18 @@ async function buildBox(
   const label = shortLabel(nameParts(item.node, parentPath), depth > 0);
   const labelWidth = (label.main.length + label.after.length) * CHARACTER_WIDTH + LABEL_MARGINS;
   const width = 2 * Math.ceil(Math.max(labelWidth, (contents?.width ?? 0) + 2 * PADDING) / 2);
-  return { x: 0, y: 0, width, height: NODE_HEIGHT + (contents?.height ?? 0), item, keys, label, contents };
+  const blank = item.node.order === null && children === 0;
+  return {
+    x: 0,
+    y: 0,
+    blank,
+    width,
+    height: NODE_HEIGHT + (contents?.height ?? 0),
+    item,
+    keys,
+    label,
+    contents,
+  };
 }
 
 async function buildContents(
@@ -137,11 +146,12 @@ async function buildContents(
   const edges = flow.edges.map((edge) => ({ ...edge, from: local(edge.from), to: local(edge.to) }));
   const layout = layOut(boxes, edges);
   boxes.forEach((box, at) => Object.assign(box, layout.rects[at]));
-  const wires = layout.routes.map(({ edge, path }) => {
+  const wires = layout.routes.map((route) => {
+    const { edge } = route;
     const from = flow.items[edge.from];
     const to = flow.items[edge.to];
     const witness = from ?? (to?.state === 'inherited' ? to : undefined);
-    return { path, edge, heat: heatOf(edge, witness), from: from?.node.name, to: to?.node.name };
+    return { ...route, heat: heatOf(edge, witness), from: from?.node.name, to: to?.node.name };
   });
   // Hot wires are drawn last, since lanes are shared.
   wires.sort((a, b) => Number(a.heat !== 'noise') - Number(b.heat !== 'noise'));

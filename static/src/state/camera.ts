@@ -1,5 +1,5 @@
 // Where each pane of the graph view looks.
-import { signal } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
 import { SIDES } from '../data/address';
 import type { Side } from '../data/types';
 import type { Rect, Size } from '../model/layout';
@@ -9,6 +9,7 @@ import { view } from './view';
 const MIN_SCALE = 0.02;
 const MAX_SCALE = 2.5;
 const MARGIN = 24;
+const DRAW_STEP = 250;
 
 /** The point of the scene that is in the middle of the pane. */
 export interface Look {
@@ -20,11 +21,18 @@ export interface Look {
 export class Camera {
   readonly look = signal<Look>({ x: 0, y: 0, scale: 1 });
   readonly size = signal<Size>({ width: 0, height: 0 });
+  /** The heights in the scene between which things are drawn. They move in steps, so most pans draw nothing anew. */
+  readonly drawnFrom = computed(() => Math.floor((this.look.value.y - this.reach()) / DRAW_STEP) * DRAW_STEP);
+  readonly drawnTo = computed(() => Math.ceil((this.look.value.y + this.reach()) / DRAW_STEP) * DRAW_STEP);
   scene: Scene | undefined;
   /** The name of the node to centre on. */
   focus: string | undefined;
 
   constructor(private readonly saved: typeof view.targetCamera) {}
+
+  private reach(): number {
+    return this.size.value.height / 2 / this.look.value.scale + MARGIN;
+  }
 
   /** `chosen` looks go into the URL; others follow from the selection. */
   private set(look: Look, chosen: boolean): void {

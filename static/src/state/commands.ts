@@ -69,6 +69,21 @@ export const KEY_GROUPS: KeyGroup[] = [
     },
   },
   {
+    name: 'match',
+    applies: () => Boolean(graph.value?.editor),
+    commands: {
+      pick: [
+        ['m', pickSelected],
+        ['M', matchPicks],
+      ],
+      unmatch: [
+        ['u', () => unmatchSelected(false)],
+        ['U', () => unmatchSelected(true)],
+      ],
+      undo: [['Ctrl+z', undoEdit]],
+    },
+  },
+  {
     name: 'move',
     commands: {
       down: [
@@ -98,23 +113,6 @@ export const KEY_GROUPS: KeyGroup[] = [
     },
   },
   {
-    name: 'show',
-    commands: {
-      mode: [['g', () => showMode(view.mode.value === 'tree' ? 'graph' : 'tree')]],
-      differences: [['=', () => toggle(view.differences)]],
-      tab: [['i', () => changeView({ tab: view.tab.value === 'slots' ? 'stack' : 'slots' })]],
-      panel: PANELS.map((panel, at) => [String(at + 1), () => changeView({ panel })]),
-      chart: [['c', () => toggle(chartShown)]],
-      chartZoom: [
-        ['z', zoomChartOnSelection],
-        ['Z', resetChart],
-      ],
-      theme: [['T', toggleTheme]],
-      language: [['L', toggleLanguage]],
-      help: [['?', () => toggle(helpShown)]],
-    },
-  },
-  {
     name: 'graph',
     applies: () => view.mode.value === 'graph',
     commands: {
@@ -137,18 +135,20 @@ export const KEY_GROUPS: KeyGroup[] = [
     },
   },
   {
-    name: 'match',
-    applies: () => Boolean(graph.value?.editor),
+    name: 'show',
     commands: {
-      pick: [
-        ['m', pickSelected],
-        ['M', matchPicks],
+      mode: [['g', () => showMode(view.mode.value === 'tree' ? 'graph' : 'tree')]],
+      differences: [['=', () => toggle(view.differences)]],
+      tab: [['i', () => changeView({ tab: view.tab.value === 'slots' ? 'stack' : 'slots' })]],
+      panel: PANELS.map((panel, at) => [String(at + 1), () => changeView({ panel })]),
+      chart: [['c', () => toggle(chartShown)]],
+      chartZoom: [
+        ['z', zoomChartOnSelection],
+        ['Z', resetChart],
       ],
-      unmatch: [
-        ['u', () => unmatchSelected(false)],
-        ['U', () => unmatchSelected(true)],
-      ],
-      undo: [['Ctrl+z', undoEdit]],
+      theme: [['T', toggleTheme]],
+      language: [['L', toggleLanguage]],
+      help: [['?', () => toggle(helpShown)]],
     },
   },
 ];

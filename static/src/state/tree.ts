@@ -1,7 +1,7 @@
 // The aligned tree's open rows, and moving through them by keyboard.
-import { computed } from '@preact/signals';
-import { ROOT_KEY, keyOfRow, keysOfRow, refOfKey, refOfRow } from '../data/address';
-import type { Row } from '../data/types';
+import { batch, computed } from '@preact/signals';
+import { type Key, ROOT_KEY, keyOfRow, keysOfRow, refOfKey, refOfRow } from '../data/address';
+import type { Row, Side } from '../data/types';
 import { Outline, type Shape } from '../model/outline';
 import { resource } from './resource';
 import { selectShown, selected, setOpen } from './selection';
@@ -13,8 +13,16 @@ const outline = computed(() => graph.value && new Outline(graph.value, treeFilte
 
 export const tree = resource(() => outline.value && outline.value.shape(view.open.value, selected.value));
 
-export function toggleRow(shape: Shape, row: Row): void {
-  if (row.children > 0) setOpen(refOfRow(row), keysOfRow(row), !shape.open.has(keyOfRow(row)), shape.open);
+function shownOpen(): Set<Key> {
+  return tree.state.value.value?.open ?? new Set();
+}
+
+export function selectRow(row: Row, side: Side): void {
+  selectShown(refOfRow(row, side), shownOpen());
+}
+
+export function toggleRow(row: Row): void {
+  if (row.children > 0) setOpen(refOfRow(row), keysOfRow(row), !shownOpen().has(keyOfRow(row)), shownOpen());
 }
 
 let queue = Promise.resolve();
@@ -31,7 +39,12 @@ function inTurn(act: (shape: Shape, line: number | null) => Promise<void>): void
 
 async function selectLine(shape: Shape, line: number): Promise<void> {
   const row = await shape.fetchRow(Math.max(0, Math.min(line, shape.lines - 1)));
-  if (row) selectShown(refOfRow(row, view.side.value), shape.open);
+  if (!row) return;
+  batch(() => {
+    selectRow(row, view.side.value);
+    // In the graph, the page follows the selection again.
+    view.page.value = [];
+  });
 }
 
 export function moveSelection(by: number): void {
@@ -43,7 +56,7 @@ export function openOrEnter(): void {
     const row = line === null ? undefined : await shape.fetchRow(line);
     if (!row || line === null) return;
     if (shape.open.has(keyOfRow(row))) await selectLine(shape, line + 1);
-    else toggleRow(shape, row);
+    else toggleRow(row);
   });
 }
 
@@ -52,7 +65,7 @@ export function closeOrLeave(): void {
     const row = line === null ? undefined : await shape.fetchRow(line);
     if (!row || line === null) return;
     const parent = shape.locate(line).branch.key;
-    if (shape.open.has(keyOfRow(row))) toggleRow(shape, row);
+    if (shape.open.has(keyOfRow(row))) toggleRow(row);
     else if (parent !== ROOT_KEY) selectShown(refOfKey(parent), shape.open);
   });
 }
@@ -60,7 +73,7 @@ export function closeOrLeave(): void {
 export function toggleSelected(): void {
   inTurn(async (shape, line) => {
     const row = line === null ? undefined : await shape.fetchRow(line);
-    if (row) toggleRow(shape, row);
+    if (row) toggleRow(row);
   });
 }
 

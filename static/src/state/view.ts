@@ -127,33 +127,43 @@ export function linkToView(): string {
   return new URL(fragment(), location.href).href;
 }
 
+/** Changing the address keeps the browser busy, so the page is drawn first. */
+const ADDRESS_DELAY_MS = 100;
 /** Browsers ignore a page that rewrites its address more often than this. */
 const ADDRESS_INTERVAL_MS = 350;
 let addressTimer: number | undefined;
+let addressWritten = 0;
+let newEntry = false;
 
 function writeAddress(): void {
-  if (location.href === linkToView()) return;
-  history.replaceState(null, '', fragment());
   clearTimeout(addressTimer);
-  addressTimer = setTimeout(() => {
-    addressTimer = undefined;
-    writeAddress();
-  }, ADDRESS_INTERVAL_MS);
+  addressTimer = undefined;
+  if (location.href !== linkToView()) {
+    history[newEntry ? 'pushState' : 'replaceState'](null, '', fragment());
+    addressWritten = performance.now();
+  }
+  newEntry = false;
+  document.title = view.node.value ? `${view.node.value} · precigraph` : 'precigraph';
+}
+
+function writeAddressSoon(): void {
+  const wait = newEntry ? 0 : addressWritten + ADDRESS_INTERVAL_MS - performance.now();
+  addressTimer ??= setTimeout(writeAddress, Math.max(ADDRESS_DELAY_MS, wait));
 }
 
 /** Changes the view in a way that the browser's Back undoes. */
 export function navigate(change: ViewChange): void {
   writeAddress();
-  batch(() => {
-    changeView(change);
-    if (location.href !== linkToView()) history.pushState(null, '', fragment());
-  });
+  newEntry = true;
+  writeAddressSoon();
+  changeView(change);
 }
 
 /** Keeps the view and the URL in step. `onAddress` hears of each new address, with the token if it held one. */
 export function followAddress(onAddress: (token: string | null) => void): void {
   function read(): void {
     const parameters = new URLSearchParams(location.hash.slice(1));
+    newEntry = false;
     batch(() => {
       for (const [name, value] of Object.entries(view)) value.read(parameters.getAll(name));
       onAddress(parameters.get('token'));
@@ -164,6 +174,6 @@ export function followAddress(onAddress: (token: string | null) => void): void {
   addEventListener('popstate', read);
   effect(() => {
     fragment();
-    if (addressTimer === undefined) writeAddress();
+    writeAddressSoon();
   });
 }

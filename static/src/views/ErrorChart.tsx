@@ -56,12 +56,13 @@ function Marks({ plot }: { plot: Plot }): JSX.Element {
 function Cursor({ plot }: { plot: Plot }): JSX.Element | null {
   const order = detail.state.value.value?.row.target?.order ?? -1;
   if (order < plot.chart.from || order >= plot.chart.to) return null;
-  return <path class="cursor" d={`M${plot.x(order)} 0V${plot.bottom + 8}`} />;
+  return <div class="cursor" style={{ translate: `${Math.round(plot.x(order))}px` }} />;
 }
 
 function Tip({ plot, point }: { plot: Plot; point: ChartPoint }): JSX.Element {
   const x = plot.x(point.order);
-  const place = x < plot.right / 2 ? { left: x + 14 } : { right: plot.right - x + 28 };
+  // It slides from one edge to the other with the point, and so never leaves the chart.
+  const place = { left: x, translate: `${(-100 * x) / plot.right}%` };
   return (
     <p class="chart-tip" style={place}>
       <StateIcon state={point.state} />
@@ -106,6 +107,7 @@ function Canvas({ data, size }: { data: Chart; size: Size }): JSX.Element {
   const point = brush.value ? undefined : hovered.value;
   return (
     <>
+      <Cursor plot={plot} />
       <svg
         role="img"
         aria-label={single.value ? t().chartAlone : t().chart}
@@ -113,7 +115,6 @@ function Canvas({ data, size }: { data: Chart; size: Size }): JSX.Element {
         onPointerMove={onPointerMove}
         onPointerLeave={() => (hovered.value = undefined)}
       >
-        <Cursor plot={plot} />
         {marks}
         {point && <circle class="hover" cx={plot.x(point.order)} cy={plot.y(point.error)} r={5} />}
         {brush.value && (

@@ -7,7 +7,7 @@ import { helpShown } from '../state/commands';
 import { theme, toggleLanguage, toggleTheme } from '../state/preferences';
 import { changeSearch, stepHit } from '../state/search';
 import { FRESH_CAMERAS, goToPlace } from '../state/selection';
-import { graphSummary, summary } from '../state/session';
+import { graphSummary, single, summary } from '../state/session';
 import { complain, copyText } from '../state/toast';
 import { linkToView, navigate, view } from '../state/view';
 import { IconButton, Select } from './controls';
@@ -102,7 +102,7 @@ function SearchBox(): JSX.Element {
         autocomplete="off"
         spellcheck={false}
         aria-label={t().panel.search}
-        placeholder={t().searchPlaceholder}
+        placeholder={single.value ? t().panel.search : t().searchPlaceholder}
         value={view.q.value}
         onInput={(event) => changeSearch({ q: event.currentTarget.value })}
         onKeyDown={onKeyDown}

@@ -4,10 +4,10 @@ import { keyOfRow, otherSide, refOfRow } from '../data/address';
 import type { Row, Side } from '../data/types';
 import { t } from '../i18n';
 import { errorShare, formatError, isOff, shortType, worseInside } from '../model/format';
-import type { Branch, Shape } from '../model/outline';
-import { isSelected, jumps, selectShown } from '../state/selection';
+import type { Shape } from '../model/outline';
+import { isSelected, jumps } from '../state/selection';
 import { graph, single } from '../state/session';
-import { toggleRow, tree } from '../state/tree';
+import { selectRow, toggleRow, tree } from '../state/tree';
 import { view } from '../state/view';
 import { openNodeMenu } from './NodeMenu';
 import { VirtualList } from './VirtualList';
@@ -15,13 +15,19 @@ import { Empty, Failure, Loading, NodeName, OverflowTag } from './controls';
 import { Icon, StateIcon } from './icons';
 
 const LINE_HEIGHT = 24;
+const SELECTED_ID = 'selected-row';
 const INDENT = 14;
 const MAX_INDENTS = 14;
 
+/** Plain values, so that a row is drawn again only when one of them changes. */
 interface RowProps {
-  shape: Shape;
-  parent: Branch;
   row: Row;
+  parent: Row | undefined;
+  depth: number;
+  index: number;
+  siblings: number | undefined;
+  open: boolean;
+  selected: boolean;
 }
 
 function Tags({ row, side }: { row: Row; side: Side }): JSX.Element {
@@ -41,19 +47,18 @@ function Tags({ row, side }: { row: Row; side: Side }): JSX.Element {
   );
 }
 
-function Cell({ shape, parent, row, side }: RowProps & { side: Side }): JSX.Element {
+function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JSX.Element {
   const node = row[side];
-  const open = shape.open.has(keyOfRow(row));
-  const select = () => selectShown(refOfRow(row, side), shape.open);
+  const select = () => selectRow(row, side);
   const events = {
     onClick: select,
-    onDblClick: () => toggleRow(shape, row),
+    onDblClick: () => toggleRow(row),
     onContextMenu: (event: MouseEvent) => {
       select();
       openNodeMenu(event);
     },
   };
-  const indent = <span class="indent" style={{ width: Math.min(parent.depth, MAX_INDENTS) * INDENT }} />;
+  const indent = <span class="indent" style={{ width: Math.min(depth, MAX_INDENTS) * INDENT }} />;
 
   if (!node) {
     return (
@@ -76,7 +81,7 @@ function Cell({ shape, parent, row, side }: RowProps & { side: Side }): JSX.Elem
           onDblClick={(event) => event.stopPropagation()}
           onClick={(event) => {
             event.stopPropagation();
-            toggleRow(shape, row);
+            toggleRow(row);
           }}
         >
           <Icon name={open ? 'down' : 'right'} />
@@ -85,7 +90,7 @@ function Cell({ shape, parent, row, side }: RowProps & { side: Side }): JSX.Elem
         <span class="twisty" />
       )}
       <Icon name={node.kind} />
-      <NodeName node={node} parentPath={parent.row?.[side]?.path} />
+      <NodeName node={node} parentPath={parent?.[side]?.path} />
       <Tags row={row} side={side} />
       {node.shape && (
         <span class="form">
@@ -100,10 +105,10 @@ function Cell({ shape, parent, row, side }: RowProps & { side: Side }): JSX.Elem
   );
 }
 
-function Standing({ shape, row }: RowProps): JSX.Element {
+function Standing({ row }: { row: Row }): JSX.Element {
   const inside = worseInside(row);
   return (
-    <div class="standing" onClick={() => selectShown(refOfRow(row), shape.open)}>
+    <div class="standing" onClick={() => selectRow(row, 'target')}>
       <StateIcon state={row.state} />
       {row.error !== null && !single.value && (
         <span class="error-figure">
@@ -120,28 +125,43 @@ function Standing({ shape, row }: RowProps): JSX.Element {
   );
 }
 
-function Line({ shape, line }: { shape: Shape; line: number }): JSX.Element {
-  const { branch, index } = shape.locate(line);
-  const row = branch.rows.at(index);
-  if (!row) return <div class="tree-row skeleton" />;
-  const props = { shape, parent: branch, row };
+function TreeRow(props: RowProps): JSX.Element {
+  const { row, depth, index, siblings, open, selected } = props;
   return (
     <div
-      id={`line-${line}`}
+      id={selected ? SELECTED_ID : undefined}
       class={row.group ? 'tree-row in-group' : 'tree-row'}
       role="treeitem"
       data-name={refOfRow(row).node}
       data-state={row.state}
-      aria-level={branch.depth + 1}
+      aria-level={depth + 1}
       aria-posinset={index + 1}
-      aria-setsize={branch.rows.total}
-      aria-selected={isSelected(row)}
-      aria-expanded={row.children > 0 ? shape.open.has(keyOfRow(row)) : undefined}
+      aria-setsize={siblings}
+      aria-selected={selected}
+      aria-expanded={row.children > 0 ? open : undefined}
     >
       <Cell {...props} side="target" />
-      <Standing {...props} />
+      <Standing row={row} />
       {!single.value && <Cell {...props} side="golden" />}
     </div>
+  );
+}
+
+function renderLine(shape: Shape, line: number): JSX.Element {
+  const { branch, index } = shape.locate(line);
+  const row = branch.rows.at(index);
+  if (!row) return <div key={line} class="tree-row skeleton" />;
+  return (
+    <TreeRow
+      key={keyOfRow(row)}
+      row={row}
+      parent={branch.row}
+      depth={branch.depth}
+      index={index}
+      siblings={branch.rows.total}
+      open={shape.open.has(keyOfRow(row))}
+      selected={isSelected(row)}
+    />
   );
 }
 
@@ -159,8 +179,8 @@ function Rows(): JSX.Element {
       count={shape.lines}
       lineHeight={LINE_HEIGHT}
       reveal={{ line: loading ? null : shape.selectedLine, reason }}
-      activeId={shape.selectedLine === null ? undefined : `line-${shape.selectedLine}`}
-      renderLine={(line) => <Line key={line} shape={shape} line={line} />}
+      activeId={SELECTED_ID}
+      renderLine={(line) => renderLine(shape, line)}
     />
   );
 }

@@ -5,7 +5,7 @@ import { useSize } from './controls';
 
 /** Browsers cap an element's height, Firefox at 17 million pixels. Longer lists scale their scroll bar. */
 const MAX_HEIGHT = 4_000_000;
-const OVERSCAN = 6;
+const OVERSCAN = 5;
 
 interface Props {
   count: number;
@@ -19,6 +19,14 @@ interface Props {
   activeId?: string;
 }
 
+/** A line just out of sight is nudged in; one further away is put in the middle. */
+function offsetToShow(top: number, lineHeight: number, offset: number, height: number): number {
+  const hiddenBy = Math.max(offset - top, top + lineHeight - offset - height);
+  if (hiddenBy <= 0) return offset;
+  if (hiddenBy > 1.5 * lineHeight) return lineHeight * Math.round((top - height / 2) / lineHeight);
+  return top < offset ? top : top + lineHeight - height;
+}
+
 export function VirtualList({
   count,
   lineHeight,
@@ -29,40 +37,39 @@ export function VirtualList({
   activeId,
 }: Props): JSX.Element {
   const [scroller, { height }] = useSize<HTMLDivElement>();
-  // `offset` is in the whole list's pixels and `scrollTop` in the element's; they differ only beyond MAX_HEIGHT.
-  const [position, setPosition] = useState({ offset: 0, scrollTop: 0 });
-  const revealed = useRef<unknown>();
+  const [, redraw] = useState({});
+  // `offset` is in the whole list's pixels, which differ from the element's only beyond MAX_HEIGHT. It is moved
+  // while rendering, so that a jump never builds the lines at the old place first.
+  const at = useRef({ offset: 0, scrollTop: 0, revealed: undefined as unknown }).current;
   const fullHeight = count * lineHeight;
   const maxOffset = Math.max(0, fullHeight - height);
   const ratio = fullHeight > MAX_HEIGHT ? maxOffset / (MAX_HEIGHT - height) : 1;
-  const offset = Math.min(position.offset, maxOffset);
-  const scrollTop = ratio === 1 ? offset : position.scrollTop;
 
-  function moveTo(wanted: number): void {
-    if (!scroller.current) return;
-    const next = Math.max(0, Math.min(maxOffset, wanted));
-    scroller.current.scrollTop = next / ratio;
-    setPosition({ offset: next, scrollTop: scroller.current.scrollTop });
+  if (typeof reveal?.line === 'number' && height > 0 && at.revealed !== reveal.reason) {
+    at.revealed = reveal.reason;
+    at.offset = offsetToShow(reveal.line * lineHeight, lineHeight, at.offset, height);
   }
+  const offset = (at.offset = Math.max(0, Math.min(at.offset, maxOffset)));
+  const scrollTop = offset / ratio;
 
   useLayoutEffect(() => {
-    if (typeof reveal?.line !== 'number' || height === 0 || revealed.current === reveal.reason) return;
-    revealed.current = reveal.reason;
-    const top = reveal.line * lineHeight;
-    const hiddenBy = Math.max(offset - top, top + lineHeight - offset - height);
-    if (hiddenBy > 1.5 * lineHeight) moveTo(lineHeight * Math.round((top - height / 2) / lineHeight));
-    else if (hiddenBy > 0) moveTo(top < offset ? top : top + lineHeight - height);
-  });
+    if (!scroller.current || Math.abs(at.scrollTop - scrollTop) < 0.01) return;
+    scroller.current.scrollTop = scrollTop;
+    at.scrollTop = scroller.current.scrollTop;
+  }, [at, scroller, scrollTop]);
 
   function onScroll({ currentTarget }: JSX.TargetedEvent<HTMLDivElement>): void {
-    const now = currentTarget.scrollTop;
-    setPosition((old) => (old.scrollTop === now ? old : { offset: now * ratio, scrollTop: now }));
+    if (currentTarget.scrollTop === at.scrollTop) return;
+    at.scrollTop = currentTarget.scrollTop;
+    at.offset = at.scrollTop * ratio;
+    redraw({});
   }
 
   // A scaled scroll bar would make the wheel skip lines.
   function onWheel(event: WheelEvent): void {
     event.preventDefault();
-    moveTo(offset + event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : lineHeight));
+    at.offset += event.deltaY * (event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : lineHeight);
+    redraw({});
   }
 
   const first = Math.max(0, Math.floor(offset / lineHeight) - OVERSCAN);
@@ -79,8 +86,13 @@ export function VirtualList({
       onWheel={ratio > 1 ? onWheel : undefined}
     >
       <div class="virtual-extent" style={{ height: Math.min(fullHeight, MAX_HEIGHT) }}>
-        <div style={{ top: scrollTop + first * lineHeight - offset, gridAutoRows: `${lineHeight}px` }}>
-          {Array.from({ length: Math.max(0, end - first) }, (_, at) => renderLine(first + at))}
+        <div
+          style={{
+            top: Math.round(scrollTop) + first * lineHeight - Math.round(offset),
+            gridAutoRows: `${lineHeight}px`,
+          }}
+        >
+          {Array.from({ length: Math.max(0, end - first) }, (_, line) => renderLine(first + line))}
         </div>
       </div>
     </div>

@@ -10,8 +10,6 @@ import type { Size } from '../model/layout';
 import { refresh } from '../state/session';
 import { Icon, type IconName } from './icons';
 
-const NARROW_CHARACTERS = 32;
-
 export function useSize<Target extends Element>(): [RefObject<Target>, Size] {
   const ref = useRef<Target>(null);
   const [size, setSize] = useState<Size>({ width: 0, height: 0 });
@@ -143,20 +141,22 @@ export function Tabs<Value>({ kind, value, options, onChange }: TabsProps<Value>
 interface NodeNameProps {
   node: NodeBrief;
   parentPath?: string;
-  /** In a narrow list, a long name goes without its prefix. */
+  /** In a narrow list, a module goes without its class. */
   narrow?: boolean;
 }
 
-/** A name that does not fit is cut in the middle, since its end tells one call from the next. */
+/** A name that does not fit keeps its end, which tells one call from the next. */
 export function NodeName({ node, parentPath, narrow }: NodeNameProps): JSX.Element {
   const { before, main, after } = nameParts(node, parentPath);
-  const [end = ''] = /(\.\d+)?\.(forward|backward)(\.\d+)?$/.exec(after) ?? [];
+  const [end = ''] = /(\.\d+)?\.(forward|backward|parameters_grad)(\.\d+)?$/.exec(after) ?? [];
   return (
     <span class="name" title={node.name}>
-      <span>
-        {narrow && node.name.length > NARROW_CHARACTERS ? '' : before}
-        <b>{main}</b>
-        {after.slice(0, after.length - end.length)}
+      <span class={narrow || before ? 'cut-start' : undefined}>
+        <bdi dir="ltr">
+          {before}
+          <b>{main}</b>
+          {narrow && node.path ? '' : after.slice(0, after.length - end.length)}
+        </bdi>
       </span>
       {end}
     </span>

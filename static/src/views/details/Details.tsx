@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { SIDES, otherSide, refOfRow } from '../../data/address';
 import type { NodeDetail, NodeRef } from '../../data/types';
 import { t } from '../../i18n';
-import { lastSegments } from '../../model/format';
+import { lastSegments, worseInside } from '../../model/format';
 import { editing, pickSelected, unmatchSelected } from '../../state/matching';
 import { detail, jumpTo, traceBack } from '../../state/selection';
 import { graph, single } from '../../state/session';
@@ -113,6 +113,7 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
   const { row } = node;
   const own = refOfRow(row, view.side.value);
   const brief = row[own.side];
+  const inside = worseInside(row);
   return (
     <header>
       <div class="title" data-state={row.state}>
@@ -120,9 +121,17 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
           <StateIcon state={row.state} label="" />
           {t().state[row.state]}
         </span>
-        <h2 title={own.node}>{own.node}</h2>
+        <h2 class="cut-start" title={own.node}>
+          <bdi dir="ltr">{own.node}</bdi>
+        </h2>
         <IconButton icon="copy" label={t().copyName} shortcut="Y" onClick={() => copyText(own.node)} />
         {own.side === 'golden' && <span class="tag">{t().side.golden}</span>}
+        {inside && (
+          <span class="badge" data-state={inside}>
+            <StateIcon state={inside} label="" />
+            {t().inside(t().state[inside])}
+          </span>
+        )}
         {brief && <OverflowTag node={brief} />}
         <span class="spring" />
         <Actions node={node} />
@@ -142,7 +151,7 @@ function Body(): JSX.Element {
     <>
       <Heading node={node} />
       <div class="detail-panes" data-tab={view.tab.value}>
-        <Slots key={refOfRow(node.row).node} node={node} sides={single.value ? ['target'] : SIDES} />
+        <Slots node={node} sides={single.value ? ['target'] : SIDES} />
         <Stacks node={node} />
       </div>
     </>

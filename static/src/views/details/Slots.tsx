@@ -105,7 +105,8 @@ function handsOn({ node }: SlotLink): number {
 }
 
 function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }): JSX.Element {
-  const all = useSignal(false);
+  const unfolded = useSignal<SlotSide | null>(null);
+  const all = unfolded.value === own;
   const result = slot.role === 'output' || slot.role === 'gradient';
   const links: SlotLink[] = result
     ? [...own.consumers].sort((a, b) => handsOn(a) - handsOn(b))
@@ -114,8 +115,8 @@ function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }
       : [];
   return (
     <td class="links">
-      <div class={all.value ? 'all' : undefined}>
-        {links.slice(0, all.value ? undefined : 1).map(({ node, slot: label }) => (
+      <div class={all ? 'all' : undefined}>
+        {links.slice(0, all ? undefined : 1).map(({ node, slot: label }) => (
           <button
             type="button"
             class="link"
@@ -126,8 +127,8 @@ function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }
             <span>{node.replace(/^(Module|Cell|Tensor|Torch|Functional)\./, '')}</span>
           </button>
         ))}
-        {links.length > 1 && !all.value && (
-          <button type="button" class="tag" onClick={() => (all.value = true)}>
+        {links.length > 1 && !all && (
+          <button type="button" class="tag" onClick={() => (unfolded.value = own)}>
             +{own.consumer_count - 1}
           </button>
         )}
@@ -185,7 +186,8 @@ function Slot(props: SlotProps & { sides: readonly Side[]; grouped: boolean }): 
   const merged =
     isScalar(slot.target) && JSON.stringify(slot.target?.fields) === JSON.stringify(slot.golden?.fields);
   const sides = merged ? props.sides.slice(0, 1) : props.sides;
-  const deltas = 'Max diff' in slot.metrics && !isScalar(slot.target) && numberOf(slot.error ?? 0) !== 0;
+  const deltas =
+    'Max diff' in slot.metrics && !isScalar(slot.target) && typeof slot.error === 'number' && slot.error > 0;
   const quiet = numberOf(slot.error ?? 0) <= numberOf(props.facts.noise ?? 0);
   const remarks = remarksOn(slot);
   const lines = sides.length + Number(deltas) + Number(remarks.length > 0);
@@ -250,7 +252,7 @@ export function Slots({ node, sides }: { node: NodeDetail; sides: readonly Side[
   const pageSize = node.slots.items.length;
   const frame = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    frame.current?.querySelector('.blamed')?.scrollIntoView({ block: 'nearest' });
+    frame.current?.querySelector('.blamed, tbody:not(:has(~ .blamed))')?.scrollIntoView({ block: 'nearest' });
   }, [node]);
 
   if (total === 0) {

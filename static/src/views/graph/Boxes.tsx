@@ -1,4 +1,4 @@
-// Draws nested boxes and the wires between them.
+// Draws nested boxes and the wires between them, as far as they are near the screen.
 import type { JSX } from 'preact';
 import type { Side } from '../../data/types';
 import { t } from '../../i18n';
@@ -14,6 +14,7 @@ import {
   hasLater,
   originOf,
 } from '../../model/scene';
+import { cameras } from '../../state/camera';
 import { selectBox, toggleBox, turnPage } from '../../state/scenes';
 import { single, source } from '../../state/session';
 import { view } from '../../state/view';
@@ -60,11 +61,12 @@ function WireView({ side, wire, focus }: { side: Side; wire: Wire; focus: string
 
 interface BoxProps {
   side: Side;
-  box: Box;
+  box: Box /** Of the contents around it, in the whole scene. */;
+  top: number;
   focus: string | undefined;
 }
 
-function BoxView({ side, box, focus }: BoxProps): JSX.Element {
+function BoxView({ side, box, top, focus }: BoxProps): JSX.Element {
   const { item, label, contents, x, y, width, height } = box;
   const { name, kind, children, overflow } = item.node;
   const inside = contents ? null : worseInside(item);
@@ -79,7 +81,7 @@ function BoxView({ side, box, focus }: BoxProps): JSX.Element {
   return (
     <g transform={`translate(${x} ${y})`}>
       <g
-        class={`box ${kind}${contents ? ' open' : ''}${item.group ? ' in-group' : ''}`}
+        class={`box ${kind}${contents ? ' open' : ''}${box.blank ? ' blank' : ''}`}
         data-name={name}
         data-state={inside ?? item.state}
         aria-current={stands}
@@ -107,8 +109,8 @@ function BoxView({ side, box, focus }: BoxProps): JSX.Element {
           <tspan class="main">{label.main}</tspan>
           {label.after}
         </text>
-        {figure && !contents && isOff(item.state) && (
-          <text class="figure" x={width / 2 + 8} y={NODE_HEIGHT + 9}>
+        {figure && side === 'target' && !contents && isOff(item.state) && (
+          <text class="figure" x={width / 2 - 12} y={NODE_HEIGHT + 9}>
             {figure}
           </text>
         )}
@@ -128,7 +130,7 @@ function BoxView({ side, box, focus }: BoxProps): JSX.Element {
           </g>
         )}
       </g>
-      {contents && <ContentsView side={side} contents={contents} outer={box} focus={focus} />}
+      {contents && <ContentsView side={side} contents={contents} outer={box} top={top + y} focus={focus} />}
     </g>
   );
 }
@@ -156,12 +158,18 @@ interface ContentsProps {
   side: Side;
   contents: Contents;
   outer: Box | null;
+  /** Of `outer`, in the whole scene. */
+  top: number;
   focus: string | undefined;
 }
 
-export function ContentsView({ side, contents, outer, focus }: ContentsProps): JSX.Element {
+export function ContentsView({ side, contents, outer, top, focus }: ContentsProps): JSX.Element {
   const { x, y } = originOf(contents, outer);
-  const { flow, wires, boxes, height } = contents;
+  const { flow, height } = contents;
+  const from = cameras[side].drawnFrom.value - top - y;
+  const to = cameras[side].drawnTo.value - top - y;
+  const wires = contents.wires.filter((wire) => wire.top < to && wire.bottom > from);
+  const boxes = contents.boxes.filter((box) => box.y < to && box.y + box.height > from);
   const bottom = height - (hasEarlier(flow) ? 2 : 1) * PAGER_HEIGHT;
   return (
     <g transform={`translate(${x} ${y})`}>
@@ -169,7 +177,7 @@ export function ContentsView({ side, contents, outer, focus }: ContentsProps): J
         <WireView side={side} wire={wire} focus={focus} />
       ))}
       {boxes.map((box) => (
-        <BoxView key={box.item.node.name} side={side} box={box} focus={focus} />
+        <BoxView key={box.item.node.name} side={side} box={box} top={top + y} focus={focus} />
       ))}
       {hasEarlier(flow) && <Pager contents={contents} forward={false} y={-24} />}
       {hasLater(flow) && <Pager contents={contents} forward y={bottom} />}

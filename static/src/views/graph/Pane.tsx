@@ -80,7 +80,13 @@ export function Pane({ side }: { side: Side }): JSX.Element {
           >
             <ArrowHeads side={side} />
             <Lens camera={camera}>
-              <ContentsView side={side} contents={drawn.scene.root} outer={null} focus={drawn.focus} />
+              <ContentsView
+                side={side}
+                contents={drawn.scene.root}
+                outer={null}
+                top={0}
+                focus={drawn.focus}
+              />
             </Lens>
           </svg>
         )}

@@ -3,7 +3,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { refOfRow } from '../../data/address';
 import type { Row, Side } from '../../data/types';
 import { t } from '../../i18n';
-import { formatError } from '../../model/format';
+import { formatError, isOff } from '../../model/format';
 import { single } from '../../state/session';
 import { NodeName } from '../controls';
 import { StateIcon } from '../icons';
@@ -35,8 +35,10 @@ export function ResultLine({ row, side: wanted = 'target', current, onClick, chi
       <StateIcon state={row.state} />
       {node && <NodeName node={node} narrow />}
       {side !== wanted && <span class="tag">{t().side[side]}</span>}
+      {row.error !== null && isOff(row.state) && !single.value && (
+        <span class="error-figure">{formatError(row.error)}</span>
+      )}
       {children}
-      {row.error !== null && !single.value && <span class="error-figure">{formatError(row.error)}</span>}
     </button>
   );
 }

@@ -74,7 +74,7 @@ function Verdict({ result }: { result: Summary }): JSX.Element {
       {result.coverage !== null && (
         <p class="coverage" title={t().coverageHelp(formatShare(result.min_coverage))}>
           {t().coverage} <b>{formatShare(result.coverage)}</b>
-          {current && `, ${t().basis[current.basis]}`}
+          {current && ` · ${t().basis[current.basis]}`}
         </p>
       )}
       {result.problems.map((problem) => (
