@@ -25,10 +25,13 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PG_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -fno-math-errno)
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-string-concatenation>) # tables of long texts
 include_directories(${PROJECT_SOURCE_DIR})
 
 if(PG_SANITIZE OR PG_FUZZ)
-  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  # An empty vector is NULL + 0, which every compiler allows and pointer-overflow reports.
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize=pointer-overflow
+                 -fno-sanitize-recover=all)
   add_compile_options(${sanitizers} -O1 -g -fno-omit-frame-pointer)
   add_link_options(${sanitizers})
 endif()

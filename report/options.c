@@ -114,8 +114,10 @@ pg_status pg_set_option(pg_options *options, const pg_option *option, const char
     void *field = (char *)options + option->offset;
 
     if (option->type == PG_OPTION_FLAG) {
-        *(bool *)field = !value || strcmp(value, "true") == 0;
-        return *(bool *)field || strcmp(value, "false") == 0
+        bool on = !value || strcmp(value, "true") == 0;
+
+        *(bool *)field = on;
+        return on || strcmp(value, "false") == 0
                    ? PG_OK
                    : pg_fail(err, PG_BAD_INPUT, "%s is true or false, not '%s'", option->name, value);
     }

@@ -6,7 +6,7 @@
 
 /* type, dtype, shape, Max, Min, Mean, Norm, md5, value and the leaf's other keys, where it has them.
  * Null is just "value":"null". */
-void pg_write_value_fields(pg_text *out, const pg_graph *graph, uint32_t value);
+void pg_write_value_fields(pg_text *out, const pg_graph *graph, uint32_t id);
 
 /* "Max diff" to "NormRelativeErr"; for checksum dumps, "Result". Both slots of the pair must exist. */
 void pg_write_pair_metrics(pg_text *out, const pg_comparison *comparison, const pg_slot_pair *pair);
