@@ -17,7 +17,9 @@ bool pg_is_folder(const char *path)
 
 bool pg_exists(const char *path)
 {
-    return access(path, F_OK) == 0;
+    struct stat facts;
+
+    return lstat(path, &facts) == 0 || (errno != ENOENT && errno != ENOTDIR);
 }
 
 char *pg_join_path(const char *folder, const char *name)

@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "base/text.h"
 
-bool pg_is_folder(const char *path); /* follows links, as does the next */
+bool pg_is_folder(const char *path); /* follows links */
+/* False only if nothing is there. What cannot be reached, such as a broken link, is for opening to report. */
 bool pg_exists(const char *path);
 char *pg_join_path(const char *folder, const char *name); /* free() it */
 pg_status pg_make_folders(const char *path, pg_error *err);

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <libgen.h>
+#include <unistd.h>
 
 #include "base/files.h"
 
@@ -58,8 +59,8 @@ static pg_status list_numbered(subfolders *out, const char *folder, uint32_t (*n
     for (const struct dirent *entry; (entry = readdir(listing));) {
         subfolder found = {number_of(entry->d_name), pg_join_path(folder, entry->d_name)};
 
-        /* A link that leads nowhere stays in, so that the loss is reported. */
-        if (found.number != PG_NONE && (pg_is_folder(found.path) || !pg_exists(found.path)))
+        /* What cannot be reached stays in, so that the loss is reported. */
+        if (found.number != PG_NONE && (pg_is_folder(found.path) || access(found.path, F_OK) != 0))
             PG_PUSH(*out, found);
         else
             free(found.path);
@@ -97,7 +98,9 @@ static pg_status add_step(pg_dumps *dumps, const char *folder, uint32_t step, pg
         const subfolder *rank = &ranks.at[i];
         pg_worker *last = dumps->workers.count > first ? &dumps->workers.at[dumps->workers.count - 1] : NULL;
 
-        if (!last || last->rank != rank->number) {
+        if (access(rank->path, X_OK) != 0) {
+            status = pg_fail_errno(err, "open", rank->path);
+        } else if (!last || last->rank != rank->number) {
             PG_PUSH(dumps->workers, {step, rank->number, pg_copy_string(rank->path)});
         } else if (!holds(last->folder, "dump.json")) { /* left over when msprobe renamed it to rank<M> */
             free(last->folder);
@@ -185,7 +188,7 @@ pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err)
     *out = (pg_dumps){0};
     if (pg_is_folder(path))
         return search_folder(out, path, err);
-    if (!pg_exists(path))
+    if (access(path, F_OK) != 0)
         return pg_fail_errno(err, "open", path);
     char *copy = pg_copy_string(path);
     pg_status status =

@@ -15,6 +15,8 @@ static bool is_blank(const char *folder)
                                       pg_build_graph(&graph, folder, &ignored) == PG_OK &&
                                       graph->nodes.count == 1 && graph->header.task);
 
+    for (uint32_t i = 0; graph && i < graph->notices.count; i++)
+        blank &= !graph->notices.at[i].fails; /* a cut file may have held more */
     pg_graph_free(graph);
     free(text.at);
     free(path);
