@@ -74,7 +74,7 @@ static void fail_cut(pg_reader *reader)
 static void fail_syntax(pg_reader *reader, const char *expected)
 {
     unsigned char found = (unsigned char)*reader->at;
-    const char *remedy = "the file is damaged or is not JSON: copy it again, or dump again";
+    const char *remedy = reader->remedy;
 
     if (reader->at >= reader->end)
         fail_cut(reader);
@@ -95,6 +95,7 @@ pg_status pg_reader_open(pg_reader *reader, const char *path, pg_error *err)
     pg_status status = pg_open_file(&reader->fd, &size, path, err);
     if (status == PG_OK && size > PG_MAX_FILE_SIZE)
         status = pg_fail(err, PG_TOO_LARGE, "%s is over the limit of 256 GiB; dump a smaller scope", path);
+    reader->remedy = "the file is damaged, or is not as msprobe wrote it: copy it again, or dump again";
     stop(reader, status);
     if (status == PG_OK)
         load_window(reader, 0);
@@ -149,8 +150,8 @@ bool pg_reader_expect(pg_reader *reader, pg_json_type type, const char *what)
     pg_json_type found = pg_reader_peek(reader);
 
     if (found != type)
-        pg_reader_fail(reader, PG_BAD_INPUT, "%s should be %s but is %s; use the file as msprobe wrote it",
-                       what, names[type], names[found]);
+        pg_reader_fail(reader, PG_BAD_INPUT, "%s should be %s but is %s; %s", what, names[type], names[found],
+                       reader->remedy);
     return found == type;
 }
 

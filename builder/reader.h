@@ -39,6 +39,7 @@ typedef struct {
     pg_text unescaped;
     int fd;
     const char *path;
+    const char *remedy; /* ends the message on bad syntax; change it for a file that people type */
     pg_error *err;
 } pg_reader;
 
