@@ -43,6 +43,47 @@ static bool tree_is_sound(const pg_graph *graph)
     return sound && total == graph->nodes.count;
 }
 
+/* The length of the character or escape at the start of a JSON string's inside, as pg_json_escape() writes
+ * it; 0 if there is none. */
+static size_t escaped_length(const char *at, size_t left)
+{
+    if (*at != '\\')
+        return (unsigned char)*at < ' ' || *at == '"' || *at == '<' ? 0 : pg_utf8_length((pg_view){at, left});
+    if (at[1] == 'u')
+        return at[2] != 'd' && strspn(at + 2, "0123456789abcdef") >= 4 ? 6 : 0;
+    return at[1] && strchr("n\"\\", at[1]) ? 2 : 0;
+}
+
+/* A value's other keys go into JSON and HTML as they are, so they must be "key":"text" members and no more.
+ */
+static bool are_members(pg_view text)
+{
+    const char *at = text.at, *end = at + text.size;
+
+    for (char separator = ':'; *at++ == '"'; separator = separator == ':' ? ',' : ':') {
+        for (size_t length; (length = escaped_length(at, (size_t)(end - at)));)
+            at += length;
+        if (*at++ != '"')
+            return false;
+        if (*at != separator)
+            return at == end && separator == ',';
+        at++;
+    }
+    return false;
+}
+
+static bool extras_are_sound(const pg_graph *graph)
+{
+    bool *checked = pg_alloc(graph->strings.ends.count, sizeof *checked), sound = true;
+
+    PG_EACH (value, graph->values) {
+        sound &= !value->extra || checked[value->extra] || are_members(pg_graph_string(graph, value->extra));
+        checked[value->extra] = true;
+    }
+    free(checked);
+    return sound;
+}
+
 static bool data_is_sound(const pg_graph *graph)
 {
     uint32_t strings = graph->strings.ends.count;
@@ -77,5 +118,5 @@ bool pg_graph_restore(pg_graph *graph)
 {
     return graph->nodes.count && graph->names.ends.count == graph->nodes.count && graph->values.count &&
            pg_pool_restore(&graph->names) && pg_pool_restore(&graph->strings) && data_is_sound(graph) &&
-           tree_is_sound(graph);
+           extras_are_sound(graph) && tree_is_sound(graph);
 }

@@ -23,7 +23,16 @@ struct file_header {
     uint32_t version, section_count;
     uint64_t fingerprint;
     struct section sections[MAX_SECTIONS];
+    uint64_t checksum; /* of all the above; a damaged tag would otherwise lose a section without a word */
 };
+
+static bool has_checksum(const void *bytes, size_t size, uint64_t checksum)
+{
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    checksum = pg_hash(bytes, size);
+#endif
+    return pg_hash(bytes, size) == checksum;
+}
 
 /* Any PG_VEC. */
 struct array {
@@ -139,6 +148,7 @@ pg_status pg_graph_writer_close(pg_graph_writer *writer, const pg_comparison *co
 {
     if (status == PG_OK)
         status = write_arrays(writer, comparison_layout, COMPARISON, comparison, err);
+    writer->header.checksum = pg_hash(&writer->header, offsetof(struct file_header, checksum));
     if (status == PG_OK)
         status = pg_draft_write(&writer->draft, &writer->header, sizeof writer->header, 0, err);
     status = pg_draft_close(&writer->draft, status, err);
@@ -184,7 +194,7 @@ static bool read_section(struct array *array, const struct loader *loader, const
     if (!size)
         return true;
     if (pg_read_at(loader->fd, stored, size, section->offset) != (int64_t)size ||
-        pg_hash(stored, size) != section->checksum)
+        !has_checksum(stored, size, section->checksum))
         return false;
     if (section->element_size != layout->element_size) {
         array->at = pg_alloc(array->count, layout->element_size);
@@ -244,6 +254,8 @@ pg_status pg_graph_file_read(pg_comparison **out, const char *path, pg_error *er
         status = fail_damaged(&loader, err);
     else if (loader.header.version > PG_GRAPH_FILE_VERSION)
         status = pg_fail(err, PG_BAD_INPUT, "%s was written by a newer precigraph; upgrade to open it", path);
+    else if (!has_checksum(&loader.header, offsetof(struct file_header, checksum), loader.header.checksum))
+        status = fail_damaged(&loader, err);
     else if ((status = pg_parallel(OWNERS, read_owner, &loader, err)) == PG_OK &&
              !pg_comparison_restore(loader.comparison))
         status = fail_damaged(&loader, err);
