@@ -113,7 +113,7 @@ typedef struct {
 
 typedef struct {
     pg_string text; /* a sentence for the user */
-    uint32_t fails; /* the dump is incomplete, so no comparison with it can pass */
+    uint32_t fails; /* no job on this dump can pass, as when it is incomplete */
 } pg_notice;
 
 typedef struct {

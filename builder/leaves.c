@@ -212,14 +212,18 @@ static void read_members(pg_leaves *leaves, struct draft *draft)
 static void describe_scalar(pg_leaves *leaves, struct draft *draft)
 {
     pg_json_type type = draft->scalar_type;
-    const char *dtype = type == PG_JSON_NUMBER   ? draft->is_integer ? "<class int>" : "<class float>"
-                        : type == PG_JSON_BOOL   ? "<class bool>"
-                        : type == PG_JSON_STRING ? "<class str>"
-                                                 : NULL;
-    bool is_size = pg_view_is(pg_graph_string(leaves->graph, draft->form.type), "torch.Size");
+    pg_view name = pg_graph_string(leaves->graph, draft->form.type);
+    const char *dtype = pg_view_is(name, "ellipsis") ? NULL
+                        : type == PG_JSON_NULL       ? "<class NoneType>"
+                        : type == PG_JSON_NUMBER     ? draft->is_integer ? "<class int>" : "<class float>"
+                        : type == PG_JSON_BOOL       ? "<class bool>"
+                        : type == PG_JSON_STRING     ? "<class str>"
+                                                     : NULL;
+    bool is_size = pg_view_is(name, "torch.Size");
+    const char *shape = pg_view_is(name, "slice") ? "(3,)" : "[]";
 
     draft->form.dtype_name = dtype ? intern(leaves, pg_view_of(dtype)) : draft->form.type;
-    draft->form.shape = is_size ? draft->value.text : intern(leaves, pg_view_of("[]"));
+    draft->form.shape = is_size ? draft->value.text : intern(leaves, pg_view_of(shape));
 }
 
 struct wanted {

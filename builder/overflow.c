@@ -5,6 +5,7 @@
 
 struct survey {
     bool bad, has_norm;
+    bool bad_beyond_buffer; /* other than in an argument that the call writes over */
     double norm;
 };
 
@@ -20,6 +21,10 @@ static void survey_slots(struct survey *surveys, const pg_graph *graph, uint32_t
             pg_slot_is_excused(graph, slot, traits))
             continue;
         survey->bad |= pg_value_is_bad(value);
+        survey->bad_beyond_buffer |=
+            pg_value_is_bad(value) &&
+            !(traits & PG_OP_WRITES_PART && graph->nodes.at[node].direction == PG_FORWARD &&
+              slot == graph->nodes.at[node].slots.first);
         if (value->stat_types[PG_NORM] != PG_STAT_NULL && value->stats[PG_NORM] >= survey->norm) {
             survey->has_norm = true;
             survey->norm = value->stats[PG_NORM];
@@ -43,7 +48,7 @@ void pg_grade_overflow(pg_graph *graph)
         }
         if (out.bad)
             node->overflow = in.bad ? PG_OVERFLOW_HIGH : PG_OVERFLOW_CRITICAL;
-        else if (in.bad)
+        else if (in.bad_beyond_buffer)
             node->overflow = PG_OVERFLOW_MEDIUM;
         else if (in.has_norm && out.has_norm && out.norm > 100 * (in.norm > 0 ? in.norm : 1))
             node->overflow = PG_OVERFLOW_HIGH;

@@ -90,7 +90,9 @@ static void rehome_recomputed_layers(const pg_builder *builder)
 static uint32_t enclosing_backward(const pg_graph *graph, uint32_t node)
 {
     for (int i = 0; i < PG_MAX_TREE_DEPTH && node != PG_ROOT; i++, node = graph->nodes.at[node].parent)
-        if (graph->nodes.at[node].twin != PG_NONE)
+        if (graph->nodes.at[node].direction == PG_BACKWARD)
+            return node;
+        else if (graph->nodes.at[node].twin != PG_NONE)
             return graph->nodes.at[node].twin;
     return PG_ROOT;
 }

@@ -9,8 +9,9 @@ struct dump {
     pg_leaves *leaves;
     uint32_t node; /* of the record being read */
     pg_role role;
-    pg_text key;           /* the path down to the value being read */
-    pg_string indexes[10]; /* "0", "1", ...: nearly every key */
+    uint32_t flagged, first_flagged; /* the records in which the task nan_check saw an overflow */
+    pg_text key;                     /* the path down to the value being read */
+    pg_string indexes[10];           /* "0", "1", ...: nearly every key */
 };
 
 static void add_slot(struct dump *dump, pg_leaf leaf)
@@ -118,14 +119,29 @@ static void sort_slots_by_role(pg_slot *slots, uint32_t count)
 /* PG_ROLE_COUNT for a member that holds no slots. */
 static pg_role role_of(pg_view key, pg_kind kind)
 {
+    static const char *const notes[] = {"is_recompute", "is_nan", "is_nan_index", "parallel_merge_info",
+                                        NULL};
+
     if (kind == PG_GRADIENTS)
-        return pg_view_is(key, "parallel_merge_info") || pg_view_is(key, "is_nan") ? PG_ROLE_COUNT
-                                                                                   : PG_GRADIENT;
+        return pg_view_among(key, notes) ? PG_ROLE_COUNT : PG_GRADIENT;
     return pg_view_is(key, "input_args") || pg_view_is(key, "input") ? PG_ARGUMENT
            : pg_view_is(key, "input_kwargs")                         ? PG_KEYWORD
            : pg_view_is(key, "output")                               ? PG_OUTPUT
            : pg_view_is(key, "parameters")                           ? PG_PARAMETER
                                                                      : PG_ROLE_COUNT;
+}
+
+/* Consumes any value, and tells whether it is true or a number other than 0. */
+static bool read_flag(pg_reader *reader)
+{
+    pg_json_type type = pg_reader_peek(reader);
+
+    if (type == PG_JSON_NUMBER)
+        return pg_reader_number(reader).value != 0;
+    if (type == PG_JSON_BOOL)
+        return pg_reader_literal(reader);
+    pg_reader_skip(reader);
+    return false;
 }
 
 static void read_record(struct dump *dump)
@@ -134,7 +150,7 @@ static void read_record(struct dump *dump)
     pg_reader *reader = dump->reader;
     pg_node *node = &graph->nodes.at[dump->node];
     uint32_t first = graph->slots.count;
-    bool sorted = true;
+    bool sorted = true, flagged = false;
     pg_view key;
 
     dump->role = PG_ARGUMENT;
@@ -142,12 +158,12 @@ static void read_record(struct dump *dump)
     while (pg_reader_next_key(reader, &key)) {
         pg_role role = role_of(key, node->kind);
 
-        if (pg_view_is(key, "is_recompute")) {
-            node->recomputed = pg_reader_peek(reader) == PG_JSON_BOOL && *reader->at == 't';
-            role = PG_ROLE_COUNT;
-        }
         if (role == PG_ROLE_COUNT) {
-            pg_reader_skip(reader);
+            bool is_recompute = pg_view_is(key, "is_recompute"), is_nan = pg_view_is(key, "is_nan");
+            bool set = read_flag(reader);
+
+            node->recomputed |= is_recompute && set;
+            flagged |= is_nan && set;
             continue;
         }
         sorted &= role >= dump->role;
@@ -164,6 +180,10 @@ static void read_record(struct dump *dump)
     node->slots = (pg_span){first, graph->slots.count - first};
     node->order = graph->records.count;
     PG_PUSH(graph->records, dump->node);
+    if (flagged) {
+        node->overflow = dump->flagged ? PG_OVERFLOW_HIGH : PG_OVERFLOW_CRITICAL;
+        dump->first_flagged = dump->flagged++ ? dump->first_flagged : dump->node;
+    }
     if (!sorted && node->slots.count)
         sort_slots_by_role(graph->slots.at + first, node->slots.count);
 }
@@ -243,6 +263,11 @@ void pg_read_dump(pg_builder *builder, pg_reader *reader)
     if (!has_data)
         pg_reader_fail(reader, PG_BAD_INPUT, "there is no \"data\" key; name a dump.json that msprobe wrote");
     complete_header(&dump);
+    if (dump.flagged)
+        pg_graph_notice(graph, true,
+                        pg_format("%s: is_nan is set on %u of the records, first on %s; dump with the task "
+                                  "statistics to see the values",
+                                  reader->path, dump.flagged, pg_node_name(graph, dump.first_flagged).at));
     pg_leaves_free(dump.leaves);
     free(dump.key.at);
 }

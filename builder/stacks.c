@@ -104,19 +104,18 @@ static bool is_framework_file(pg_view file)
 {
     static const char *const packages[] = {"torch",     "torch_npu", "mindspore", "mindtorch",
                                            "msadapter", "msprobe",   NULL};
-    static const char *const insides[] = {"nn",      "autograd",    "utils",   "distributed",   "optim",
-                                          "amp",     "_tensor.py",  "ops",     "mint",          "common",
-                                          "pytorch", "core",        "_ops.py", "functional.py", "mindspore",
-                                          "_dynamo", "_compile.py", NULL};
-    const char *installed = memmem(file.at, file.size, "-packages/", 10);
+    static const char *const insides[] = {
+        "nn",     "autograd", "utils", "distributed",   "optim",        "amp",       "ops",  "mint",
+        "common", "pytorch",  "core",  "functional.py", "overrides.py", "mindspore", "cuda", "npu",
+        "fx",     "jit",      NULL};
+    static const char *const installed[] = {"site-packages", "dist-packages", NULL};
 
-    if (installed) {
-        file = (pg_view){installed + 10, file.size - (size_t)(installed + 10 - file.at)};
-        return pg_view_among(take_until(&file, "/"), packages);
-    }
     for (pg_view outer = take_until(&file, "/"), inner; file.size; outer = inner) {
         inner = take_until(&file, "/");
-        if (pg_view_among(outer, packages) && pg_view_among(inner, insides))
+        if (pg_view_among(outer, installed) || pg_view_ends(outer, ".egg")
+                ? pg_view_among(inner, packages)
+                : pg_view_among(outer, packages) &&
+                      (pg_view_among(inner, insides) || pg_view_starts(inner, "_")))
             return true;
     }
     return false;
