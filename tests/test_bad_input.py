@@ -1,0 +1,195 @@
+"""Files as people save them, files of a killed job, unreadable files and the stated limits."""
+import json
+import os
+import shutil
+
+from support import EXAMPLE_GOLDEN, EXAMPLE_TARGET, Case, forward, frame, read_vis, run, scalar, summary, tensor
+
+FILES = ("dump.json", "construct.json", "stack.json")
+OPS = [f"Torch.op.{call}.forward" for call in range(3)]
+
+
+class HarmlessChanges(Case):
+    """Each gives the graph JSON of the clean pair."""
+
+    def setUp(self):
+        super().setUp()
+        self.target = shutil.copytree(EXAMPLE_TARGET, self.folder / "target")
+        self.worker = self.target / "step0" / "rank0"
+
+    def assert_as_clean(self, target):
+        changed, clean = (self.vis("compare", path, EXAMPLE_GOLDEN) for path in (target, EXAMPLE_TARGET))
+        self.assertTrue(changed == clean)
+        result = summary("compare", target, EXAMPLE_GOLDEN)
+        self.assertEqual((result["problems"], result["notices"]), ([], []))
+
+    def rewrite(self, change):
+        for name in FILES:
+            (self.worker / name).write_bytes(change((self.worker / name).read_bytes()))
+        self.assert_as_clean(self.target)
+
+    def test_a_bom(self):
+        self.rewrite(lambda text: b"\xef\xbb\xbf" + text)
+
+    def test_crlf_and_blank_lines_around(self):
+        self.rewrite(lambda text: (b"\n" + text + b"\n\n").replace(b"\n", b"\r\n"))
+
+    def test_minified(self):
+        self.rewrite(lambda text: json.dumps(json.loads(text), separators=(",", ":")).encode())
+
+    def test_tabs_and_spaced_colons(self):
+        self.rewrite(lambda text: json.dumps(json.loads(text), indent="\t", separators=(" ,", " : ")).encode())
+
+    def test_the_header_after_the_data(self):
+        dump = json.loads((self.worker / "dump.json").read_text())
+        (self.worker / "dump.json").write_text(json.dumps(dict(reversed(dump.items()))))
+        self.assert_as_clean(self.target)
+
+    def test_stray_files_and_folders(self):
+        for folder in (self.target, self.target / "step0", self.worker):
+            for name in (".DS_Store", "._dump.json", "dump_error_info.log", "step7", "rank7", "dump.json.bak"):
+                (folder / name).write_text("stray")
+            for name in ("__MACOSX", "step0 (copy)", "rank0.old", "steps"):
+                (folder / name).mkdir()
+        self.assert_as_clean(self.target)
+
+    def test_links_at_every_level(self):
+        for index, path in enumerate([self.worker / "dump.json", self.worker, self.target / "step0", self.target]):
+            path.symlink_to(path.rename(self.folder / f"moved{index}"))
+        self.assert_as_clean(self.target)
+
+    def test_paths_with_spaces_quotes_and_any_bytes(self):
+        for name in ('数据 "é" %s\\', os.fsdecode(b"latin\xe9")):
+            self.target = self.target.rename(self.folder / name)
+            self.assert_as_clean(self.target)
+
+
+class SmallDump(Case):
+    def setUp(self):
+        super().setUp()
+        self.target, self.golden = (self.dump(dict.fromkeys(OPS, forward()), stack={OPS[0]: [frame()]}) for _ in "ab")
+
+    def compare(self, expect):
+        return summary("compare", self.target, self.golden, expect=expect)
+
+
+class MissingAndCut(SmallDump):
+    def test_a_missing_stack_or_construct_file_gives_a_notice(self):
+        for count, name in enumerate(FILES[1:], 1):
+            (self.target / name).unlink()
+            result = self.compare(0)
+            self.assertEqual((result["verdict"], result["coverage"], len(result["notices"])), ("pass", 1, count))
+            self.assertIn(f"{name} is missing", result["notices"][-1])
+
+    def test_a_cut_dump_yields_its_complete_records(self):
+        text = (self.target / "dump.json").read_text()
+        (self.target / "dump.json").write_text(text[:text.rindex('"output"')])
+        nodes = self.vis("compare", self.target, self.golden)["NPU"]["node"]
+        self.assertEqual([len(nodes[name]["input_data"]) for name in OPS], [1, 1, 0])
+        self.assertRegex(self.compare(1)["problems"][0], r"dump\.json:\d+: the file is cut short.*dump again")
+
+    def test_no_cut_in_any_file_on_either_side_can_pass(self):
+        for path in [self.target / name for name in FILES] + [self.golden / "dump.json"]:
+            text = path.read_bytes()
+            for size in [*range(0, len(text), len(text) // 15), len(text) - 1]:
+                path.write_bytes(text[:size])
+                self.assertRegex(self.compare(1)["problems"][0], f"{path.name}:.*cut short", size)
+            path.write_bytes(text)
+
+    def test_two_dumps_cut_alike_do_not_pass_nor_does_one_alone(self):
+        for folder in (self.target, self.golden):
+            os.truncate(folder / "dump.json", (folder / "dump.json").stat().st_size - 1)
+        self.assertEqual(self.compare(1)["coverage"], 1)
+        self.assertEqual(summary("build", self.target, expect=1)["verdict"], "error")
+
+    def test_a_dump_without_records_is_an_error_and_files_are_still_written(self):
+        self.target, output = self.dump({}), self.folder / "out"
+        self.assertIn("has no records", self.compare(1)["problems"][0])
+        run("compare", self.target, self.target, "-o", output, "--format", "vis", expect=1)
+        self.assertEqual(list(read_vis(output)["NPU"]["node"]), ["DefaultModel"])
+
+
+class Unreadable(SmallDump):
+    def assert_refused(self, name, content, message):
+        path = self.target / name
+        clean = path.read_bytes()
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        self.assertRegex(self.refused("compare", self.target, self.golden), f"{path}:{message}")
+        path.write_bytes(clean)
+
+    def test_the_message_names_file_line_and_remedy(self):
+        for name in FILES:
+            self.assert_refused(name, '\n\n{"a" 1}', "3: expected ':' but found '1'; .*copy it again")
+            self.assert_refused(name, "[]", "1: the document should be an object but is a list; .*dump again")
+            self.assert_refused(name, (self.target / name).read_text() + "\n{}", r"\d+: expected the end of the file")
+
+    def test_other_encodings_and_binary_files(self):
+        text = (self.target / "dump.json").read_text()
+        for content in (text.encode("utf-16"), text.replace("mix", "mé").encode("latin-1"), b"\x1f\x8b\x08", bytes(99)):
+            self.assert_refused("dump.json", content, r"\d+: .*found the byte .*UTF-8")
+
+    def test_json_of_another_shape(self):
+        self.assert_refused("dump.json", '{"npu_path": "a"}', '1: there is no "data" key')
+        self.assert_refused("dump.json", '{"data": []}', '1: "data" should be an object')
+        self.assert_refused("dump.json", '{"data": {"a": 1}}', "1: a record should be an object")
+        self.assert_refused("dump.json", '{"data": {"a": {},\n"a": {}}}', "2: a has a second record")
+        self.assert_refused("construct.json", '{"a": 1}', "1: a node's parent should be text")
+        self.assert_refused("construct.json", '{"a": [null, -1]}', "1: -1 is no micro step")
+        self.assert_refused("stack.json", '{"a": [1]}', "1: a stack frame should be text")
+
+    def test_a_pipe_a_folder_or_a_broken_link_in_a_files_place(self):
+        path = self.target / "stack.json"
+        path.unlink()
+        for make, remove, message in ((os.mkfifo, os.unlink, "not a regular file"),
+                                      (os.mkdir, os.rmdir, "not a regular file"),
+                                      (lambda path: path.symlink_to("gone"), os.unlink, "No such file"),
+                                      (lambda path: path.symlink_to(path), os.unlink, "symbolic links")):
+            make(path)
+            self.assertRegex(self.refused("build", self.target), f"{path}.*{message}")
+            remove(path)
+
+    def test_control_characters_do_not_reach_the_terminal(self):
+        name = "Torch.\x1b[2J\x9b.0.forward"
+        printed = run("compare", self.dump({name: forward([1.0], [9.0])}), self.dump({name: forward()})).stdout
+        self.assertIn("Torch. [2J .0.forward", printed)
+
+
+class Limits(Case):
+    def nested(self, depth):
+        dump = self.dump({OPS[0]: forward(["here"])})
+        text = (dump / "dump.json").read_text().replace('"here"', "[" * depth + json.dumps(tensor()) + "]" * depth)
+        (dump / "dump.json").write_text(text)
+        return dump
+
+    def tower(self, depth):
+        names = [f"Module.m{level}.M.forward.0" for level in range(depth)]
+        return self.dump(dict.fromkeys(names, forward()), dict(zip(names, [None, *names])))
+
+    def test_values_nest_up_to_1000_deep(self):
+        self.assertEqual(summary("compare", self.nested(990), self.nested(990))["verdict"], "pass")
+        self.assertIn("nested deeper than the limit of 1000", self.refused("build", self.nested(100_000)))
+
+    def test_modules_nest_up_to_1000_deep(self):
+        self.assertEqual(summary("compare", self.tower(1000), self.tower(1000))["graphs"][0]["matched"], 1001)
+        self.assertIn("nested deeper than the limit of 1000", self.refused("build", self.tower(1001)))
+
+    def test_names_have_up_to_8192_bytes(self):
+        self.assertIn("n" * 8192, self.vis("build", self.dump({"n" * 8192: forward()}))["node"])
+        for data in ({"n" * 8193: forward()}, {OPS[0]: forward(kwargs={"k" * 8193: None})}):
+            self.assertIn("name is over the limit of 8192 bytes", self.refused("build", self.dump(data)))
+
+    def test_strings_have_up_to_16_mib(self):
+        self.assertEqual(summary("build", self.dump({OPS[0]: forward([scalar("s" * 2**24)])}))["verdict"], "pass")
+        too_long = self.dump({OPS[0]: forward([scalar("s" * (2**24 + 1))])})
+        self.assertIn("limit of 16 MiB", self.refused("build", too_long))
+
+    def test_numbers_have_up_to_5000_digits(self):
+        dump = self.dump({})
+        for digits, status in ((5000, 0), (5001, 2), (400_000, 2)):
+            (dump / "dump.json").write_text('{"data": {"a": {}}, "extra": %s}' % ("7" * digits))
+            self.assertEqual("limit of 5000 digits" in run("build", dump, expect=status).stderr, status == 2)
+
+    def test_a_file_over_256_gib_is_refused_unread(self):
+        dump = self.dump({})
+        os.truncate(dump / "dump.json", (256 << 30) + 1)
+        self.assertIn("over the limit of 256 GiB", self.refused("build", dump))
