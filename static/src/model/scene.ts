@@ -7,6 +7,7 @@ import { type Block, type Rect, type Route, type Size, layOut } from './layout';
 
 export const FLOW_PAGE = 60;
 export const NODE_HEIGHT = 30;
+export const PAGER_WIDTH = 150;
 export const PAGER_HEIGHT = 34;
 /** Labels are set in a monospaced font, so that nothing needs measuring. */
 const CHARACTER_WIDTH = 6.7;
@@ -97,6 +98,13 @@ async function loadFlow(request: SceneRequest, node: string, keys: Key[], depth:
   return ask(around ? { around } : { offset: 0 });
 }
 
+/** A module whose children an HTML export left out opens on their number. */
+function leftOut(error: unknown, total: number): Flow {
+  if (error instanceof SourceError && error.failure === 'left-out')
+    return { total, offset: 0, items: [], edges: [] };
+  throw error;
+}
+
 async function buildBox(
   request: SceneRequest,
   item: FlowNode,
@@ -109,16 +117,14 @@ async function buildBox(
   if (inStep && item.partner) keys.push(keyOf({ side: otherSide(side), node: item.partner }));
   const revealing = reveal[depth] === name && depth < reveal.length - 1;
   const open = children > 0 && (revealing || keys.some((key) => pinned.has(key)));
-  const contents = open
-    ? await buildContents(request, name, keys, path, depth + 1).catch((error: unknown) => {
-        if (error instanceof SourceError && error.failure === 'left-out') return null;
-        throw error;
-      })
-    : null;
+  const flow =
+    open && (await loadFlow(request, name, keys, depth + 1).catch((error) => leftOut(error, children)));
+  const contents = flow ? await buildContents(request, flow, keys, path, depth + 1) : null;
 
   const label = shortLabel(nameParts(item.node, parentPath), depth > 0);
   const labelWidth = (label.main.length + label.after.length) * CHARACTER_WIDTH + LABEL_MARGINS;
-  const width = 2 * Math.ceil(Math.max(labelWidth, (contents?.width ?? 0) + 2 * PADDING) / 2);
+  const innerWidth = contents ? Math.max(contents.width, PAGER_WIDTH) + 2 * PADDING : 0;
+  const width = 2 * Math.ceil(Math.max(labelWidth, innerWidth) / 2);
   const blank = item.node.order === null && children === 0;
   return {
     x: 0,
@@ -135,12 +141,11 @@ async function buildBox(
 
 async function buildContents(
   request: SceneRequest,
-  name: string,
+  flow: Flow,
   keys: Key[],
   path: string,
   depth: number,
 ): Promise<Contents> {
-  const flow = await loadFlow(request, name, keys, depth);
   const boxes = await Promise.all(flow.items.map((item) => buildBox(request, item, path, depth)));
   const local = (position: number) => (position < 0 ? -1 : position - flow.offset);
   const edges = flow.edges.map((edge) => ({ ...edge, from: local(edge.from), to: local(edge.to) }));
@@ -179,7 +184,7 @@ export async function buildScene(request: SceneRequest): Promise<Scene> {
   const rootKeys = [request.side, ...(request.inStep ? [otherSide(request.side)] : [])].map((side) =>
     keyOf({ side, node: ROOT_NAME }),
   );
-  const root = await buildContents(request, ROOT_NAME, rootKeys, '', 0);
+  const root = await buildContents(request, await loadFlow(request, ROOT_NAME, rootKeys, 0), rootKeys, '', 0);
   const scene: Scene = { root, placed: new Map(), open: [] };
 
   function place(contents: Contents, outer: Rect | null): void {

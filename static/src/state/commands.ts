@@ -153,10 +153,13 @@ export const KEY_GROUPS: KeyGroup[] = [
   },
 ];
 
+const FIELDS = 'input:not([type=checkbox]), select';
+
 /** Whether the focused element has its own use for the key. */
 function belongsToElement({ target, key }: KeyboardEvent): boolean {
   if (!(target instanceof Element)) return false;
-  if (target.closest('input:not([type=checkbox]), select, [role=menu]')) return true;
+  if (target.matches(FIELDS)) return true;
+  if (target.closest('[role=menu]')) return /^(Arrow|Enter)/.test(key);
   if (target.closest('dialog')) return key !== '?';
   if (target.closest('[role=separator], .scrolls'))
     return /^(Arrow|Page|Home|End)/.test(key) && target.matches(':focus-visible');
@@ -164,7 +167,10 @@ function belongsToElement({ target, key }: KeyboardEvent): boolean {
 }
 
 export function handleKey(event: KeyboardEvent): void {
-  if (event.defaultPrevented || event.isComposing || belongsToElement(event)) return;
+  if (event.defaultPrevented || event.isComposing) return;
+  if (event.key === 'Escape' && event.target instanceof HTMLElement && event.target.matches(FIELDS))
+    event.target.blur();
+  if (belongsToElement(event)) return;
   // On many layouts a bracket is typed with AltGr, which some systems report as Ctrl and Alt.
   const typed = event.getModifierState('AltGraph');
   if (event.altKey && !typed) return;

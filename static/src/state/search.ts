@@ -25,10 +25,20 @@ export const query = computed<SearchQuery | null>(() => {
   return { ...terms, regex: view.regex.value, micro_step: view.micro.value };
 });
 
+let running: Promise<unknown> = Promise.resolve();
+
 export const hits = resource(() => {
   const asked = query.value;
   const scope = view.everywhere.value ? source.value : graph.value;
-  return asked && scope && PagedList.open((range: Range) => scope.search(asked, range), complain);
+  if (!asked || !scope) return null;
+  // Searches go one at a time, and those that typing has overtaken are dropped.
+  const search = running.then(() =>
+    asked === query.peek()
+      ? PagedList.open((range: Range) => scope.search(asked, range), complain)
+      : undefined,
+  );
+  running = search.catch(() => undefined);
+  return search;
 });
 
 export function changeSearch(change: ViewChange): void {

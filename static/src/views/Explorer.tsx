@@ -14,6 +14,8 @@ import { IconButton, Switch, Tabs } from './controls';
 import { GraphView } from './graph/GraphView';
 import { Icon } from './icons';
 
+const MAX_CRUMBS = 5;
+
 /** What a module's name adds to its parent's: "mlp" for Module.layers.0.mlp.MLP.forward.0 in layers.0. */
 function crumb(name: string, parent = ''): string {
   const pathOf = (full: string) =>
@@ -25,13 +27,15 @@ function crumb(name: string, parent = ''): string {
 
 function Breadcrumbs(): JSX.Element {
   const above = detail.state.value.value?.path.slice(0, -1) ?? [];
+  const skipped = Math.max(0, above.length - MAX_CRUMBS);
   return (
     <nav class="crumbs spring">
-      {above.map((step, at) => (
+      {skipped > 0 && '…'}
+      {above.slice(skipped).map((step, at) => (
         <>
-          {at > 0 && <Icon name="right" />}
+          {skipped + at > 0 && <Icon name="right" />}
           <button type="button" title={step.node} onClick={() => jumpTo(step)}>
-            {crumb(step.node, above[at - 1]?.node)}
+            {crumb(step.node, above[skipped + at - 1]?.node)}
           </button>
         </>
       ))}

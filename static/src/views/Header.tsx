@@ -85,12 +85,8 @@ function Places({ graphs, current }: { graphs: GraphSummary[]; current: GraphSum
 
 function SearchBox(): JSX.Element {
   function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLInputElement>): void {
-    if (event.isComposing) return;
-    const backward = event.key === 'ArrowUp' || (event.key === 'Enter' && event.shiftKey);
-    if (event.key === 'Escape') event.currentTarget.blur();
-    else if (backward || event.key === 'Enter' || event.key === 'ArrowDown')
-      stepHit(backward ? -1 : 1).catch(complain);
-    else return;
+    if (event.isComposing || !['Enter', 'ArrowDown', 'ArrowUp'].includes(event.key)) return;
+    stepHit(event.key === 'ArrowUp' || event.shiftKey ? -1 : 1).catch(complain);
     event.preventDefault();
   }
   return (

@@ -57,7 +57,7 @@ function Menu({ x, y }: { x: number; y: number }): JSX.Element {
   }, [x, y]);
 
   function onKeyDown(event: JSX.TargetedKeyboardEvent<HTMLDivElement>): void {
-    if (event.key === 'Escape') close();
+    if (/^(Escape|\S)$/.test(event.key)) close();
     if (event.key !== 'ArrowDown' && event.key !== 'ArrowUp') return;
     const buttons = [...event.currentTarget.querySelectorAll<HTMLElement>('button:enabled')];
     const at = buttons.indexOf(event.target as HTMLElement);

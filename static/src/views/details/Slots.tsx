@@ -9,6 +9,7 @@ import { formatError, formatStatistic, numberOf, shortType } from '../../model/f
 import { jumpTo } from '../../state/selection';
 import { graph } from '../../state/session';
 import { complain } from '../../state/toast';
+import { view } from '../../state/view';
 import { Empty } from '../controls';
 import { Icon } from '../icons';
 
@@ -250,10 +251,13 @@ export function Slots({ node, sides }: { node: NodeDetail; sides: readonly Side[
   const turned = useSignal<{ of: NodeDetail; page: Page<SlotRow> } | null>(null);
   const { items, offset, total } = turned.value?.of === node ? turned.value.page : node.slots;
   const pageSize = node.slots.items.length;
+  // Each of these changes the room that the table has.
+  const mode = view.mode.value;
+  const tab = view.tab.value;
   const frame = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
     frame.current?.querySelector('.blamed, tbody:not(:has(~ .blamed))')?.scrollIntoView({ block: 'nearest' });
-  }, [node]);
+  }, [node, mode, tab]);
 
   if (total === 0) {
     return (

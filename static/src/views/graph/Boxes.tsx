@@ -9,6 +9,7 @@ import {
   HEATS,
   NODE_HEIGHT,
   PAGER_HEIGHT,
+  PAGER_WIDTH,
   type Wire,
   hasEarlier,
   hasLater,
@@ -20,8 +21,6 @@ import { single, source } from '../../state/session';
 import { view } from '../../state/view';
 import { openNodeMenu } from '../NodeMenu';
 import { StateShape } from '../icons';
-
-const PAGER_WIDTH = 150;
 
 export function ArrowHeads({ side }: { side: Side }): JSX.Element {
   return (

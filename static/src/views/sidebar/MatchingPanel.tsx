@@ -42,7 +42,6 @@ function Picks(): JSX.Element {
             placeholder={t().pickPlaceholder}
             value={picks[side].value}
             onInput={(event) => (picks[side].value = event.currentTarget.value)}
-            onKeyDown={(event) => event.key === 'Escape' && event.currentTarget.blur()}
           />
         </label>
       ))}

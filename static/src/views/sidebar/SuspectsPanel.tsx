@@ -23,17 +23,17 @@ function Repeats({ suspect }: { suspect: Suspect }): JSX.Element {
   );
 }
 
-function Card({
-  suspect,
-  index,
-  several,
-}: {
+interface CardProps {
   suspect: Suspect;
   index: number;
+  current: boolean;
+  /** The result has several steps or ranks. */
   several: boolean;
-}): JSX.Element {
+}
+
+function Card({ suspect, index, current, several }: CardProps): JSX.Element {
   const card = useRef<HTMLLIElement>(null);
-  const current = isSelectedSuspect(suspect);
+
   const farthest = suspect.path.at(-1);
   useEffect(() => {
     if (current) card.current?.scrollIntoView({ block: 'nearest' });
@@ -88,7 +88,12 @@ export function SuspectsPanel(): JSX.Element {
   return (
     <ol class="suspects">
       {suspects.map((suspect, index) => (
-        <Card suspect={suspect} index={index} several={graphs.length > 1} />
+        <Card
+          suspect={suspect}
+          index={index}
+          current={isSelectedSuspect(suspect)}
+          several={graphs.length > 1}
+        />
       ))}
     </ol>
   );
