@@ -2,7 +2,7 @@
 
 #include "report/query_index.h"
 
-enum { NEIGHBOURS = 6, FIRST_SUSPECTS = 3 };
+enum { NEIGHBOURS = 6, LEADING_SUSPECTS = 10 };
 
 struct excerpt {
     const pg_query *query;
@@ -99,26 +99,32 @@ static void keep_surroundings(struct excerpt *excerpt, uint32_t row)
     }
 }
 
-/* The first few suspects get their context before the others get in at all. */
-static void keep_suspects(struct excerpt *excerpt, const json_t *suspects, pg_place place, uint32_t limit)
+static void keep_context(struct excerpt *excerpt, const json_t *suspect)
+{
+    keep_surroundings(excerpt, row_named(excerpt, json_object_get(suspect, "node")));
+    keep_named(excerpt, json_object_get(suspect, "path"));
+    keep_named(excerpt, json_object_get(suspect, "repeated_at"));
+}
+
+/* The leading suspects, the first one's context, the other suspects, and then their contexts. */
+static void keep_suspects(struct excerpt *excerpt, const json_t *suspects, pg_place place)
 {
     PG_VEC(const json_t *) chosen = {0};
 
-    for (size_t i = 0; i < json_array_size(suspects) && chosen.count < limit; i++) {
+    for (size_t i = 0; i < json_array_size(suspects); i++) {
         const json_t *suspect = json_array_get(suspects, i);
         uint32_t row = row_named(excerpt, json_object_get(suspect, "node"));
         pg_place own = pg_place_of(suspect);
 
-        if (row != PG_NONE && own.step == place.step && own.rank == place.rank) {
-            keep(excerpt, row);
-            PG_PUSH(chosen, suspect);
-        }
+        if (row == PG_NONE || own.step != place.step || own.rank != place.rank)
+            continue;
+        keep(excerpt, row);
+        PG_PUSH(chosen, suspect);
+        if (chosen.count == LEADING_SUSPECTS)
+            keep_context(excerpt, chosen.at[0]);
     }
-    PG_EACH (suspect, chosen) {
-        keep_named(excerpt, json_object_get(*suspect, "path"));
-        keep_surroundings(excerpt, row_named(excerpt, json_object_get(*suspect, "node")));
-        keep_named(excerpt, json_object_get(*suspect, "repeated_at"));
-    }
+    PG_EACH (suspect, chosen)
+        keep_context(excerpt, *suspect);
     free(chosen.at);
 }
 
@@ -178,8 +184,7 @@ void pg_write_excerpt(pg_text *out, const pg_comparison *comparison, pg_place pl
     pg_json_begin(out, "chart");
     pg_query_chart(out, query, 0, PG_NONE, PG_DEFAULT_BUCKETS);
     excerpt.budget = budget - PG_MIN(budget, out->size - start);
-    keep_suspects(&excerpt, json_object_get(summary, "suspects"), place, FIRST_SUSPECTS);
-    keep_suspects(&excerpt, json_object_get(summary, "suspects"), place, PG_NONE);
+    keep_suspects(&excerpt, json_object_get(summary, "suspects"), place);
     keep_the_rest(&excerpt);
     write_children(out, &excerpt);
     write_members(out, "nodes", &excerpt.nodes);

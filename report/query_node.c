@@ -142,6 +142,19 @@ static void write_frames(pg_text *out, const char *key, const pg_graph *graph, p
     pg_json_end_array(out);
 }
 
+static void write_ancestors(pg_text *out, const pg_graph *graph, uint32_t node)
+{
+    pg_ids above = {0};
+
+    while (node != PG_ROOT && (node = graph->nodes.at[node].parent) != PG_ROOT)
+        PG_PUSH(above, node);
+    pg_json_array(out, "ancestors");
+    while (above.count)
+        pg_write_name(out, NULL, graph, above.at[--above.count]);
+    pg_json_end_array(out);
+    free(above.at);
+}
+
 /* A row with no node on this side shows its match's boundary node there. */
 static void write_side(struct detail *detail, uint32_t row, pg_side side)
 {
@@ -163,6 +176,7 @@ static void write_side(struct detail *detail, uint32_t row, pg_side side)
     pg_json_string(out, "code", stack->code ? pg_graph_string(graph, stack->code).at : NULL);
     write_frames(out, "short_stack", graph, pg_short_stack(graph, node));
     write_frames(out, "stack", graph, stack->frames);
+    write_ancestors(out, graph, node);
     pg_json_array(out, "members");
     for (uint32_t i = 0; i < PG_MIN(members.count, PG_LARGEST_PAGE); i++)
         pg_write_name(out, NULL, graph, detail->comparison->members.at[members.first + i]);

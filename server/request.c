@@ -1,8 +1,5 @@
 #include "server/request.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "base/json_write.h"
 
 void pg_request_free(pg_request *request)
@@ -25,22 +22,17 @@ const char *pg_request_header(const pg_request *request, const char *name)
     return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
-bool pg_refuse(pg_request *request, unsigned status, const char *format, ...)
+bool pg_report_problem(pg_request *request, unsigned status)
 {
-    char detail[sizeof request->err.message];
     pg_text *out = &request->reply.body;
-    va_list arguments;
 
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
     request->reply.status = status;
     request->reply.type = "application/problem+json";
     out->size = 0;
     pg_json_object(out, NULL);
     pg_json_string(out, "title", MHD_get_reason_phrase_for(status));
     pg_json_integer(out, "status", status);
-    pg_json_string(out, "detail", detail);
+    pg_json_string(out, "detail", request->err.message);
     pg_json_end_object(out);
     return false;
 }
@@ -63,7 +55,7 @@ static unsigned http_status_of(pg_status status)
 
 bool pg_succeeds(pg_request *request, pg_status status)
 {
-    return status == PG_OK || pg_refuse(request, http_status_of(status), "%s", request->err.message);
+    return status == PG_OK || pg_report_problem(request, http_status_of(status));
 }
 
 bool pg_parse_digits(uint32_t *out, pg_view digits)

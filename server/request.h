@@ -41,9 +41,11 @@ typedef struct {
 void pg_request_free(pg_request *request);                                  /* accepts NULL */
 const char *pg_request_header(const pg_request *request, const char *name); /* or NULL */
 
-/* Makes the reply a problem report. Returns false, as every function here does once it has refused. */
-bool pg_refuse(pg_request *request, unsigned status, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+/* Makes the reply a problem report on request->err. Returns false, as every function here does once it has
+ * refused. */
+bool pg_report_problem(pg_request *request, unsigned status);
+#define pg_refuse(request, status, ...)                                                                      \
+    (pg_error_set(&(request)->err, PG_BAD_INPUT, __VA_ARGS__), pg_report_problem(request, status))
 /* Refuses with request->err unless the status is PG_OK. */
 bool pg_succeeds(pg_request *request, pg_status status);
 

@@ -58,7 +58,7 @@ bool pg_use_graph(pg_request *request, uint32_t index)
     pg_open_graph_release(request->graph);
     /* Whatever is wrong with a stored file, the request is not at fault. */
     return pg_served_acquire(&request->graph, request->served, index, &request->err) == PG_OK ||
-           pg_refuse(request, MHD_HTTP_INTERNAL_SERVER_ERROR, "%s", request->err.message);
+           pg_report_problem(request, MHD_HTTP_INTERNAL_SERVER_ERROR);
 }
 
 static bool find_subject(pg_request *request)

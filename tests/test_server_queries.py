@@ -88,6 +88,14 @@ class TreeTest(ViewerCase):
         self.assertEqual([(slot["role"], slot["target"]) for slot in detail["slots"]["items"]],
                          [("argument", None), ("output", None)])
 
+    def test_each_side_names_its_own_ancestors(self):
+        inside = [api("mul"), api("silu")]
+        viewer = self.view(*self.toys([(module("a"), inside)], [(module("a"), [(module("a.wrapper"), inside)])]))
+        detail = viewer.ask("node", node=api("silu"), side="golden")
+        self.assertEqual((detail["target"]["ancestors"], detail["golden"]["ancestors"]),
+                         ([module("a")], [module("a"), module("a.wrapper")]))
+        self.assertEqual([step["node"] for step in detail["path"]], [module("a"), api("silu")])
+
     def test_differences_keep_only_the_way_to_them(self):
         model = [(module("a"), [api("abs")]), (module("b"), [api("mul"), api("silu"), api("add")])]
         viewer = self.view(*self.toys(model, fault=api("silu")))
