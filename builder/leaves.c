@@ -1,5 +1,7 @@
 #include "builder/leaves.h"
 
+#include <math.h>
+
 #include "base/json_write.h"
 
 enum { CACHED_LEAVES = 2048, CACHED_TEXT = 496 };
@@ -113,6 +115,20 @@ static pg_string read_text(pg_leaves *leaves)
     return type == PG_JSON_NULL ? 0 : text;
 }
 
+/* Tools that insist on standard JSON put NaN and Infinity in quotes. Any other text is no statistic. */
+static void read_quoted_stat(pg_reader *reader, pg_value *value, pg_stat stat)
+{
+    pg_view quoted = pg_reader_string(reader);
+    char *text = pg_format("%.*s", PG_VIEW_ARGS(quoted)), *end;
+    double number = strtod(text, &end);
+
+    if (end > text && !*end) {
+        value->stats[stat] = isnan(number) ? NAN : number;
+        value->stat_types[stat] = text[strspn(text, "-0123456789")] ? PG_STAT_FLOAT : PG_STAT_INTEGER;
+    }
+    free(text);
+}
+
 static void read_stat(pg_reader *reader, pg_value *value, pg_stat stat)
 {
     pg_json_type type = pg_reader_peek(reader);
@@ -125,6 +141,8 @@ static void read_stat(pg_reader *reader, pg_value *value, pg_stat stat)
     } else if (type == PG_JSON_BOOL) {
         value->stats[stat] = pg_reader_literal(reader);
         value->stat_types[stat] = PG_STAT_BOOL;
+    } else if (type == PG_JSON_STRING) {
+        read_quoted_stat(reader, value, stat);
     } else {
         pg_reader_skip(reader);
     }

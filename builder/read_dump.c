@@ -233,6 +233,18 @@ static void complete_header(struct dump *dump)
     }
 }
 
+/* No model runs many calls in alphabetical order, but `jq -S` and sort_keys leave them so. */
+static bool looks_sorted(const pg_graph *graph)
+{
+    enum { LEAST_RECORDS = 32 };
+    const uint32_t *records = graph->records.at;
+
+    for (uint32_t i = 1; i < graph->records.count; i++)
+        if (strcmp(pg_node_name(graph, records[i - 1]).at, pg_node_name(graph, records[i]).at) > 0)
+            return false;
+    return graph->records.count >= LEAST_RECORDS;
+}
+
 void pg_read_dump(pg_builder *builder, pg_reader *reader)
 {
     pg_graph *graph = builder->graph;
@@ -263,6 +275,11 @@ void pg_read_dump(pg_builder *builder, pg_reader *reader)
     if (!has_data)
         pg_reader_fail(reader, PG_BAD_INPUT, "there is no \"data\" key; name a dump.json that msprobe wrote");
     complete_header(&dump);
+    if (looks_sorted(graph))
+        pg_graph_notice(graph, false,
+                        pg_format("%s has its keys sorted, so the order of execution is lost and suspects "
+                                  "may be misranked; use the file as msprobe wrote it",
+                                  reader->path));
     if (dump.flagged)
         pg_graph_notice(graph, true,
                         pg_format("%s: is_nan is set on %u of the records, first on %s; dump with the task "

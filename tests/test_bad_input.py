@@ -9,9 +9,7 @@ FILES = ("dump.json", "construct.json", "stack.json")
 OPS = [f"Torch.op.{call}.forward" for call in range(3)]
 
 
-class HarmlessChanges(Case):
-    """Each gives the graph JSON of the clean pair."""
-
+class SavedAgain(Case):
     def setUp(self):
         super().setUp()
         self.target = shutil.copytree(EXAMPLE_TARGET, self.folder / "target")
@@ -44,6 +42,11 @@ class HarmlessChanges(Case):
         dump = json.loads((self.worker / "dump.json").read_text())
         (self.worker / "dump.json").write_text(json.dumps(dict(reversed(dump.items()))))
         self.assert_as_clean(self.target)
+
+    def test_sorted_keys_lose_the_order_of_execution_and_that_is_said(self):
+        dump = self.worker / "dump.json"
+        dump.write_text(json.dumps(json.loads(dump.read_text()), sort_keys=True))
+        self.assertIn(f"{dump} has its keys sorted", summary("compare", self.target, EXAMPLE_GOLDEN)["notices"][0])
 
     def test_stray_files_and_folders(self):
         for folder in (self.target, self.target / "step0", self.worker):

@@ -77,6 +77,11 @@ class Slots(Case):
                          [["inf", "-inf", "nan", "2.0"], ["True", "False", "null", "null"], ["null"] * 4])
         self.assertEqual(shown[2]["shape"], "[0, 3]")
 
+    def test_statistics_in_quotes_are_still_numbers(self):
+        shown = self.leaves(stats("Infinity", "-inf", "NaN", "1.5"), stats("3", "N/A", "", "1,5"))
+        self.assertEqual([pick(fields, *STATS) for fields in shown],
+                         [["inf", "-inf", "nan", "1.5"], ["3", "null", "null", "null"]])
+
     def test_scalars(self):
         cases = [(scalar(3), "<class int>", "[]", "3"), (scalar(2.0), "<class float>", "[]", "2.0"),
                  (scalar(2**70 + 1), "<class int>", "[]", str(2**70 + 1)), (scalar(True), "<class bool>", "[]", "True"),
