@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "report/gate.h"
 
 enum { SHOWN = 5 };
 
@@ -23,18 +24,6 @@ int pg_print_failure(const pg_error *err)
     print_safely(stderr, err->message);
     fputc('\n', stderr);
     return PG_EXIT_TROUBLE;
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-
-    return text ? text : "";
-}
-
-static long long count_of(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
 }
 
 static void print_styled(const char *style, const char *text)
@@ -63,31 +52,31 @@ static const char *plural(long long count)
 
 static void print_suspect(const json_t *suspect, size_t index, bool with_place)
 {
-    long long repeats = count_of(suspect, "repeats"), consequences = count_of(suspect, "consequences");
+    pg_text reach = {0};
 
     printf("\n%zu. ", index + 1);
-    print_styled("1", text_of(suspect, "node"));
+    print_styled("1", pg_text_in(suspect, "node"));
     fputs("  ", stdout);
-    print_verdict(text_of(suspect, "verdict"));
+    print_verdict(pg_text_in(suspect, "verdict"));
     if (with_place)
-        printf("  step %lld rank %lld", count_of(suspect, "step"), count_of(suspect, "rank"));
+        printf("  step %lld rank %lld", pg_count_in(suspect, "step"), pg_count_in(suspect, "rank"));
     fputs("\n   ", stdout);
-    print_safely(stdout, text_of(suspect, "reason"));
-    if (*text_of(suspect, "source")) {
+    print_safely(stdout, pg_text_in(suspect, "reason"));
+    if (*pg_text_in(suspect, "source")) {
         fputs("\n   ", stdout);
-        print_styled("36", text_of(suspect, "source"));
+        print_styled("36", pg_text_in(suspect, "source"));
         fputs("  ", stdout);
-        print_styled("2", text_of(suspect, "code"));
+        print_styled("2", pg_text_in(suspect, "code"));
     }
-    if (*text_of(suspect, "golden") && strcmp(text_of(suspect, "golden"), text_of(suspect, "node")) != 0) {
+    if (*pg_text_in(suspect, "golden") &&
+        strcmp(pg_text_in(suspect, "golden"), pg_text_in(suspect, "node")) != 0) {
         fputs("\n   golden: ", stdout);
-        print_safely(stdout, text_of(suspect, "golden"));
+        print_safely(stdout, pg_text_in(suspect, "golden"));
     }
-    if (repeats)
-        printf("\n   the same is found at %lld more call%s", repeats, plural(repeats));
-    if (consequences)
-        printf("%s%lld later node%s inherit%s it", repeats ? "; " : "\n   ", consequences,
-               plural(consequences), consequences == 1 ? "s" : "");
+    pg_describe_reach(&reach, suspect);
+    if (reach.size)
+        printf("\n   %s", pg_text_string(&reach));
+    free(reach.at);
     putchar('\n');
 }
 
@@ -110,16 +99,16 @@ void pg_print_report(const json_t *summary)
     const json_t *graphs = json_object_get(summary, "graphs"),
                  *suspects = json_object_get(summary, "suspects");
     const json_t *coverage = json_object_get(summary, "coverage");
-    const char *basis = text_of(json_array_get(graphs, 0), "basis");
+    const char *basis = pg_text_in(json_array_get(graphs, 0), "basis");
     long long nodes = 0, matched = 0, found = 0;
 
     for (size_t i = 0; i < json_array_size(graphs); i++) {
-        nodes += count_of(json_array_get(graphs, i), "nodes");
-        matched += count_of(json_array_get(graphs, i), "matched");
-        found += count_of(json_array_get(graphs, i), "suspects");
+        nodes += pg_count_in(json_array_get(graphs, i), "nodes");
+        matched += pg_count_in(json_array_get(graphs, i), "matched");
+        found += pg_count_in(json_array_get(graphs, i), "suspects");
     }
     fputs("verdict: ", stdout);
-    print_verdict(text_of(summary, "verdict"));
+    print_verdict(pg_text_in(summary, "verdict"));
     printf("  (%lld suspect%s; ", found, plural(found));
     if (json_is_number(coverage))
         printf("%lld of %lld nodes matched, coverage %.1f%%", matched, nodes,
@@ -133,7 +122,7 @@ void pg_print_report(const json_t *summary)
         print_suspect(json_array_get(suspects, i), i, json_array_size(graphs) > 1);
     if (found > SHOWN)
         printf("\nand %lld more; `precigraph view` or --json lists them\n", found - SHOWN);
-    if (json_is_number(coverage) && strcmp(text_of(summary, "verdict"), "error") != 0 &&
+    if (json_is_number(coverage) && strcmp(pg_text_in(summary, "verdict"), "error") != 0 &&
         (strcmp(basis, "statistics") == 0 || strcmp(basis, "tensor") == 0))
         puts("\nStatistics cannot see values that only change places, as in a permutation or a wrong "
              "transpose.");

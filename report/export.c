@@ -4,7 +4,9 @@
 
 #include "base/files.h"
 #include "base/parallel.h"
+#include "report/csv.h"
 #include "report/edits.h"
+#include "report/gate.h"
 #include "report/html.h"
 #include "report/pairs.h"
 #include "report/vis.h"
@@ -15,6 +17,9 @@ const pg_export_format pg_formats[] = {
     {"pairs", pg_pairs_write, NULL},
     {"html", NULL, pg_html_write},
     {"vis.db", NULL, pg_vis_db_write},
+    {"csv", pg_csv_write, NULL},
+    {"junit", NULL, pg_junit_write},
+    {"markdown", NULL, pg_markdown_write},
     {NULL},
 };
 

@@ -23,7 +23,7 @@ const pg_option pg_option_table[] = {
      "tolerances and ignores by pattern"},
     {"min-coverage", NULL, PG_OPTION_PERCENT, PG_FOR_COMPARE, FIELD(min_coverage), "N%",
      "fail if fewer records are compared (50%)"},
-    {"fail-on", NULL, PG_OPTION_CHOICE, PG_FOR_COMPARE | PG_FOR_BUILD, FIELD(fail_on), "error|warning|never",
+    {"fail-on", NULL, PG_OPTION_CHOICE, EVERY_JOB, FIELD(fail_on), "error|warning|never",
      "the verdict that exits with 1 (error)"},
     {"complete-stack", "cs", PG_OPTION_FLAG, EVERY_JOB, FIELD(complete_stack), NULL,
      "export whole stacks, not shortened ones"},
