@@ -36,7 +36,7 @@ static pg_status read_part(pg_builder *builder, const struct part *part, const c
     return PG_OK;
 }
 
-static pg_status finish(pg_builder *builder, pg_error *err)
+pg_status pg_builder_finish(pg_builder *builder, pg_error *err)
 {
     pg_link_twins(builder->graph);
     pg_order_nodes(builder);
@@ -51,29 +51,42 @@ static pg_status finish(pg_builder *builder, pg_error *err)
     return status;
 }
 
-pg_status pg_build_graph(pg_graph **out, const char *folder, pg_error *err)
+pg_builder pg_builder_open(const char *origin)
 {
     pg_builder builder = {.graph = pg_graph_new(), .positions = 1};
-    char *absolute = realpath(folder, NULL);
-    pg_status status = PG_OK;
+    char *absolute = realpath(origin, NULL);
 
     builder.graph->header.folder =
-        pg_pool_intern(&builder.graph->strings, pg_view_of(absolute ? absolute : folder));
+        pg_pool_intern(&builder.graph->strings, pg_view_of(absolute ? absolute : origin));
     free(absolute);
     pg_builder_node(&builder, pg_view_of("DefaultModel"));
+    return builder;
+}
+
+void pg_builder_free(pg_builder *builder)
+{
+    free(builder->listings.at);
+    free(builder->sequence.at);
+    pg_map_free(&builder->stems);
+    pg_graph_free(builder->graph);
+}
+
+pg_status pg_build_graph(pg_graph **out, const char *folder, pg_error *err)
+{
+    pg_builder builder = pg_builder_open(folder);
+    pg_status status = PG_OK;
+
     for (size_t i = 0; i < PG_COUNT(parts) && status == PG_OK; i++) {
         char *path = pg_join_path(folder, pg_dump_files[i]);
 
         status = read_part(&builder, &parts[i], path, err);
         free(path);
     }
-    if (status == PG_OK)
-        status = finish(&builder, err);
-    free(builder.listings.at);
-    free(builder.sequence.at);
-    pg_map_free(&builder.stems);
-    *out = status == PG_OK ? builder.graph : NULL;
-    if (status != PG_OK)
-        pg_graph_free(builder.graph);
+    *out = NULL;
+    if (status == PG_OK && (status = pg_builder_finish(&builder, err)) == PG_OK) {
+        *out = builder.graph;
+        builder.graph = NULL;
+    }
+    pg_builder_free(&builder);
     return status;
 }

@@ -27,6 +27,11 @@ typedef struct {
     pg_ids sequence; /* all nodes but the root in execution order, once the files are read */
 } pg_builder;
 
+/* Begins a graph that has only its root. `origin` is the folder or file that it comes from. */
+pg_builder pg_builder_open(const char *origin);
+pg_status pg_builder_finish(pg_builder *builder, pg_error *err); /* runs the passes */
+void pg_builder_free(pg_builder *builder);                       /* the graph too, unless it is set to NULL */
+
 /* Finds or creates the node of this name. */
 uint32_t pg_builder_node(pg_builder *builder, pg_view name);
 /* The same for a name that the reader has just given; on a failure, which sticks to the reader, the root. */
@@ -38,6 +43,9 @@ void pg_link_twins(pg_graph *graph);
 void pg_read_construct(pg_builder *builder, pg_reader *reader);
 void pg_read_dump(pg_builder *builder, pg_reader *reader);
 void pg_read_stacks(pg_builder *builder, pg_reader *reader);
+/* Consumes one list of frames and gives its stack. `known` indexes the graph's stacks. */
+uint32_t pg_read_stack(pg_builder *builder, pg_reader *reader, pg_index *known);
+void pg_infer_framework(pg_graph *graph); /* from its tensors' types, unless the header names one */
 
 /* The passes, in order. */
 void pg_order_nodes(pg_builder *builder);

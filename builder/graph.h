@@ -109,6 +109,7 @@ typedef struct {
     pg_string task, level, framework, dump_data_dir;
     uint32_t micro_steps;
     uint32_t basis;
+    uint32_t is_rounded; /* its statistics come from a .vis of msprobe's, which keeps six decimals */
 } pg_graph_header;
 
 typedef struct {

@@ -266,26 +266,23 @@ static bool is_value(const void *context, uint32_t id)
                   sizeof(pg_value)) == 0;
 }
 
-static uint32_t intern_value(pg_leaves *leaves, struct draft *draft)
+uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
 {
     pg_graph *graph = leaves->graph;
-    pg_form *form = &draft->form;
     uint32_t hash = (uint32_t)pg_mix(pg_mix(0, form->shape), pg_pack(form->type, form->dtype_name));
 
-    form->kind = draft->is_tensor ? PG_TENSOR : PG_SCALAR;
-    draft->value.form = pg_index_find(&leaves->forms, hash, is_form, &(struct wanted){graph->forms.at, form});
-    if (draft->value.form == PG_NONE) {
-        form->dtype =
-            draft->is_tensor ? pg_dtype_named(pg_graph_string(graph, form->dtype_name)) : PG_DTYPE_OTHER;
-        pg_index_add(&leaves->forms, hash, draft->value.form = graph->forms.count);
+    value->form = pg_index_find(&leaves->forms, hash, is_form, &(struct wanted){graph->forms.at, form});
+    if (value->form == PG_NONE) {
+        form->dtype = form->kind == PG_TENSOR ? pg_dtype_named(pg_graph_string(graph, form->dtype_name))
+                                              : PG_DTYPE_OTHER;
+        pg_index_add(&leaves->forms, hash, value->form = graph->forms.count);
         PG_PUSH(graph->forms, *form);
     }
-    hash = (uint32_t)pg_hash(&draft->value, sizeof draft->value);
-    uint32_t id =
-        pg_index_find(&leaves->values, hash, is_value, &(struct wanted){graph->values.at, &draft->value});
+    hash = (uint32_t)pg_hash(value, sizeof *value);
+    uint32_t id = pg_index_find(&leaves->values, hash, is_value, &(struct wanted){graph->values.at, value});
     if (id == PG_NONE) {
         pg_index_add(&leaves->values, hash, id = graph->values.count);
-        PG_PUSH(graph->values, draft->value);
+        PG_PUSH(graph->values, *value);
     }
     return id;
 }
@@ -331,7 +328,8 @@ pg_leaf pg_read_leaf(pg_leaves *leaves)
         describe_scalar(leaves, &draft);
     if (leaves->extra.size)
         draft.value.extra = intern(leaves, pg_text_view(&leaves->extra));
-    draft.leaf.value = intern_value(leaves, &draft);
+    draft.form.kind = draft.is_tensor ? PG_TENSOR : PG_SCALAR;
+    draft.leaf.value = pg_intern_value(leaves, &draft.value, &draft.form);
     if (entry && !draft.leaf.data_name && reader->window_offset == window &&
         reader->at == text.at + text.size) {
         entry->leaf = draft.leaf;

@@ -21,5 +21,8 @@ void pg_leaves_free(pg_leaves *leaves);
 bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out);
 pg_leaf pg_read_leaf(pg_leaves *leaves); /* an object with a type, or a bare number, bool or string */
 
+/* For a leaf from elsewhere. Fills in value->form and form->dtype. */
+uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form);
+
 bool pg_leaves_have_checksums(const pg_leaves *leaves);
 #endif

@@ -223,6 +223,11 @@ static void complete_header(struct dump *dump)
                           : task.size && !pg_view_is(task, "statistics") ? PG_BY_NOTHING
                           : pg_leaves_have_checksums(dump->leaves)       ? PG_BY_CHECKSUM
                                                                          : PG_BY_STATISTICS;
+    pg_infer_framework(graph);
+}
+
+void pg_infer_framework(pg_graph *graph)
+{
     for (uint32_t i = 0; !graph->header.framework && i < graph->forms.count; i++) {
         pg_view type = pg_graph_string(graph, graph->forms.at[i].type);
         const char *framework = pg_view_starts(type, "torch")       ? "pytorch"

@@ -47,6 +47,21 @@ static uint32_t read_frames(struct stacks *stacks, bool more)
     return graph->stacks.count - 1;
 }
 
+uint32_t pg_read_stack(pg_builder *builder, pg_reader *reader, pg_index *known)
+{
+    struct stacks stacks = {builder, reader, *known};
+
+    if (pg_reader_peek(reader) == PG_JSON_NULL) {
+        pg_reader_literal(reader);
+        return 0;
+    }
+    if (pg_reader_expect(reader, PG_JSON_ARRAY, "a stack"))
+        pg_reader_enter(reader);
+    uint32_t stack = read_frames(&stacks, pg_reader_next_item(reader));
+    *known = stacks.index;
+    return stack;
+}
+
 static uint32_t read_group(struct stacks *stacks)
 {
     pg_reader *reader = stacks->reader;

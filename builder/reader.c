@@ -17,9 +17,18 @@ static void stop(pg_reader *reader, pg_status status)
     reader->refill_at = reader->end + PADDING;
 }
 
+static int64_t fill_window(pg_reader *reader, size_t size, uint64_t offset)
+{
+    if (!reader->text.at)
+        return pg_read_at(reader->fd, reader->window, size, offset);
+    size = PG_MIN(size, reader->text.size - offset);
+    memcpy(reader->window, reader->text.at + offset, size);
+    return (int64_t)size;
+}
+
 static void load_window(pg_reader *reader, uint64_t offset)
 {
-    int64_t size = pg_read_at(reader->fd, reader->window, PG_READER_WINDOW, offset);
+    int64_t size = fill_window(reader, PG_READER_WINDOW, offset);
 
     if (size < 0) {
         stop(reader, pg_fail_errno(reader->err, "read", reader->path));
@@ -44,7 +53,7 @@ static uint64_t current_line(pg_reader *reader)
     int64_t size = 1;
 
     for (uint64_t offset = 0; offset < goal && size > 0; offset += (uint64_t)size) {
-        size = pg_read_at(reader->fd, reader->window, PG_MIN(goal - offset, PG_READER_WINDOW), offset);
+        size = fill_window(reader, PG_MIN(goal - offset, PG_READER_WINDOW), offset);
         for (int64_t i = 0; i < size; i++)
             line += reader->window[i] == '\n';
     }
@@ -116,11 +125,35 @@ static inline char skip_space(pg_reader *reader)
     }
 }
 
-pg_status pg_reader_close(pg_reader *reader)
+static void expect_end(pg_reader *reader)
 {
     skip_space(reader);
     if (reader->at < reader->end)
         fail_syntax(reader, "the end of the file");
+}
+
+void pg_reader_open_text(pg_reader *reader, const char *name, pg_error *err)
+{
+    *reader = (pg_reader){.window = pg_realloc(NULL, PG_READER_WINDOW + PADDING, 1),
+                          .fd = -1,
+                          .text = pg_view_of(""),
+                          .path = name,
+                          .remedy = "the file is damaged: copy it again",
+                          .err = err};
+    load_window(reader, 0);
+}
+
+void pg_reader_restart(pg_reader *reader, pg_view text)
+{
+    expect_end(reader);
+    reader->text = text;
+    if (reader->status == PG_OK)
+        load_window(reader, 0);
+}
+
+pg_status pg_reader_close(pg_reader *reader)
+{
+    expect_end(reader);
     if (reader->fd >= 0)
         close(reader->fd);
     free(reader->window);

@@ -38,6 +38,7 @@ typedef struct {
     uint64_t window_offset;
     pg_text unescaped;
     int fd;
+    pg_view text; /* read in place of a file, if it is set */
     const char *path;
     const char *remedy; /* ends the message on bad syntax; change it for a file that people type */
     pg_error *err;
@@ -57,6 +58,10 @@ typedef struct {
 
 /* `path` and `err` must outlive the reader. Close it even after a failure. */
 pg_status pg_reader_open(pg_reader *reader, const char *path, pg_error *err);
+/* Reads texts in memory, each given by pg_reader_restart(). `name` stands for the path. */
+void pg_reader_open_text(pg_reader *reader, const char *name, pg_error *err);
+/* Checks that only space is left of the last text, which must still stand, and moves on to this one. */
+void pg_reader_restart(pg_reader *reader, pg_view text);
 /* Checks that only space is left. PG_CUT_SHORT means that the file ended too early. */
 pg_status pg_reader_close(pg_reader *reader);
 /* Fails with "PATH:LINE: " and the message. */

@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "cli/view.h"
 #include "report/export.h"
+#include "report/import.h"
 
 static int run_job(pg_invocation *invocation)
 {
@@ -28,21 +29,26 @@ static int run_job(pg_invocation *invocation)
 static int run_export(pg_invocation *invocation)
 {
     const pg_options *options = &invocation->options;
+    bool imports = pg_is_importable(options->target);
+    json_t *summary = NULL;
     pg_error err;
-    pg_status status = options->formats && options->output
-                           ? pg_export(invocation->operands[0], options, &err)
-                           : pg_fail(&err, PG_BAD_INPUT, "export needs --format F and -o DIR");
+    pg_status status = !options->output || !(options->formats || imports)
+                           ? pg_fail(&err, PG_BAD_INPUT, "export needs --format F and -o DIR")
+                       : imports ? pg_run_job_interactively(&summary, options, &err)
+                                 : pg_export(options->target, options, &err);
 
+    json_decref(summary);
     return status == PG_OK ? PG_EXIT_PASS : pg_print_failure(&err);
 }
 
 static const pg_command commands[] = {
     {"view", "TARGET [GOLDEN]", "Compare, build or open a result folder, and show it in the browser", 1, 2,
-     PG_FOR_COMPARE | PG_FOR_BUILD, pg_run_view},
+     PG_FOR_COMPARE | PG_FOR_BUILD | PG_FOR_IMPORT, pg_run_view},
     {"compare", "TARGET GOLDEN", "Compare two runs, and name the operation that went wrong first", 2, 2,
      PG_FOR_COMPARE, run_job},
     {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD, run_job},
-    {"export", "RESULT", "Write other formats from a result folder", 1, 1, PG_FOR_EXPORT, run_export},
+    {"export", "RESULT", "Write other formats from a result folder", 1, 1, PG_FOR_EXPORT | PG_FOR_IMPORT,
+     run_export},
 };
 
 static void print_help(FILE *out)
@@ -52,6 +58,7 @@ static void print_help(FILE *out)
         fprintf(out, "  precigraph %-7s %-19s %s\n", command->name, command->operands, command->help);
     fputs("\nTARGET is the run under suspicion and GOLDEN the one you trust: a run, step or worker folder, "
           "or a dump.json.\n"
+          "view and export also open msprobe's results, .vis and .vis.db.\n"
           "`precigraph COMMAND --help` lists the options. msprobe's own command lines work with the name "
           "swapped.\n"
           "Exit status: 0 pass or warning, 1 error, 2 the job could not be done.\n",

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "compare/judge.h"
-#include "compare/overrides.h"
+#include "compare/stored.h"
 
 static pg_status check_comparable(const pg_graph *target, const pg_graph *golden, pg_error *err)
 {
@@ -35,22 +35,30 @@ static pg_status check_comparable(const pg_graph *target, const pg_graph *golden
     return PG_OK;
 }
 
+static void apply_rules(pg_matcher *matcher, const pg_compare_settings *settings)
+{
+    if (settings->layers)
+        pg_layer_mapping_apply(settings->layers, matcher, settings->mode == PG_MATCH_EXACT);
+    if (settings->mode == PG_MATCH_AUTO)
+        pg_match_auto(matcher);
+    else if (settings->mode == PG_MATCH_FUZZY)
+        pg_match_fuzzy(matcher);
+    else if (!settings->layers)
+        pg_match_exact(matcher);
+    if (settings->mode != PG_MATCH_AUTO && settings->layers)
+        pg_match_followers(matcher);
+}
+
 static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
 {
     pg_matcher matcher = pg_matcher_open(comparison);
 
     if (settings->pins)
         pg_pins_apply(settings->pins, &matcher);
-    if (settings->layers)
-        pg_layer_mapping_apply(settings->layers, &matcher, settings->mode == PG_MATCH_EXACT);
-    if (settings->mode == PG_MATCH_AUTO)
-        pg_match_auto(&matcher);
-    else if (settings->mode == PG_MATCH_FUZZY)
-        pg_match_fuzzy(&matcher);
-    else if (!settings->layers)
-        pg_match_exact(&matcher);
-    if (settings->mode != PG_MATCH_AUTO && settings->layers)
-        pg_match_followers(&matcher);
+    if (settings->stored)
+        pg_stored_matches_apply(settings->stored, &matcher);
+    if (!settings->stored || settings->stored->only_manual)
+        apply_rules(&matcher, settings);
     pg_match_collections(&matcher);
     pg_pair_slots(&matcher);
     pg_matcher_close(&matcher);

@@ -12,7 +12,8 @@ typedef struct {
     struct pg_layer_mapping *layers;
     struct pg_pins *pins;
     struct pg_policy *policy;
-    pg_graph *noise; /* a second golden run of this step and rank */
+    const struct pg_stored_matches *stored; /* of this step and rank, from an imported file */
+    pg_graph *noise;                        /* a second golden run of this step and rank */
 } pg_compare_settings;
 
 /* Pairs, judges and ranks a new comparison. Fails if the two dumps are of kinds that cannot be compared. */

@@ -23,7 +23,7 @@ const char *const pg_finding_names[] = {NULL,
                                         "replicas-disagree"};
 const char *const pg_rule_names[] = {
     "same-name", "call-order",   "same-place", "same-weights", "same-inputs",   "same-shapes", "same-op",
-    "fused",     "forward-twin", "recomputed", "same-members", "layer-mapping", "manual"};
+    "fused",     "forward-twin", "recomputed", "same-members", "layer-mapping", "manual",      "stored"};
 
 pg_comparison *pg_comparison_new(pg_graph *target, pg_graph *golden)
 {

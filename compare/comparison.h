@@ -25,6 +25,7 @@ typedef enum {
     PG_RULE_SAME_MEMBERS,
     PG_RULE_LAYER_MAPPING,
     PG_RULE_MANUAL,
+    PG_RULE_STORED,
     PG_RULE_COUNT
 } pg_rule;
 

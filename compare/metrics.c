@@ -50,8 +50,9 @@ static double step_at(double number, double epsilon)
 struct gauge {
     const pg_value *value[PG_SIDE_COUNT];
     double root_of_size[PG_SIDE_COUNT];
-    double epsilon; /* of the rounding to leave out */
-    double grain;   /* float16 has no digits below its smallest subnormal */
+    double epsilon;  /* of the rounding to leave out */
+    double grain;    /* float16 has no digits below its smallest subnormal */
+    bool is_rounded; /* to six decimals or, below 1e-4, to seven digits */
 };
 
 /* Norms are taken as RMS, so that tensors of two sizes compare. */
@@ -68,7 +69,9 @@ static float relative(const struct gauge *gauge, pg_stat stat, const double scal
 
     if (!both_have(a, b, stat) || !(scale > 0))
         return 0;
-    double step = step_at(PG_MAX(fabs(a->stats[stat]), fabs(b->stats[stat])), gauge->epsilon);
+    double size = PG_MAX(fabs(a->stats[stat]), fabs(b->stats[stat]));
+    double step =
+        step_at(size, gauge->epsilon) + (gauge->is_rounded ? 1.000001e-6 * (size < 1e-4 ? size : 1) : 0);
     double difference = fabs(stat_on(gauge, PG_TARGET, stat) - stat_on(gauge, PG_GOLDEN, stat)) -
                         gauge->grain - step / (stat == PG_NORM ? gauge->root_of_size[PG_GOLDEN] : 1);
     return difference > 0 ? (float)PG_MIN(difference / scale, 1e30) : 0;
@@ -134,6 +137,7 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
             ? PG_MAX(pg_dtype_epsilon(form_a->dtype), pg_dtype_epsilon(form_b->dtype))
             : 0,
         form_a->dtype == PG_DTYPE_FLOAT16 || form_b->dtype == PG_DTYPE_FLOAT16 ? 0x1p-24 : 0,
+        target->header.is_rounded && golden->header.is_rounded,
     };
     distance.measured = !pg_value_has_nan(a);
     measure_finite(&distance, &gauge, masked);

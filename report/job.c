@@ -10,6 +10,7 @@
 #include "compare/overrides.h"
 #include "report/export.h"
 #include "report/graph_file.h"
+#include "report/import.h"
 #include "report/plan.h"
 
 struct job {
@@ -17,6 +18,7 @@ struct job {
     const pg_progress *progress;
     pg_compare_settings settings;
     pg_plan plan;
+    pg_import *import;    /* NULL if the job reads dumps */
     char *staging;        /* NULL if nothing is written */
     pthread_mutex_t lock; /* guards the rest */
     json_t *summary;
@@ -29,6 +31,7 @@ struct work {
     struct job *job;
     const pg_unit *unit;
     pg_graph *graphs[PG_RUN_COUNT];
+    pg_stored_matches stored;
     pg_comparison *comparison;
     pg_graph_writer *writer;
 };
@@ -48,6 +51,8 @@ static uint64_t fingerprint_of(const pg_unit *unit, const pg_options *options)
 {
     uint64_t hash = pg_mix(pg_hash(PG_VERSION, sizeof PG_VERSION), options->match);
 
+    if (pg_is_importable(options->target))
+        hash = mix_file(pg_mix(hash, options->rematch), options->target);
     for (int run = 0; run < PG_RUN_COUNT; run++) {
         for (const char *const *name = pg_dump_files; *name && unit->folders[run]; name++) {
             char *path = pg_join_path(unit->folders[run], *name);
@@ -78,6 +83,7 @@ static pg_status compare_or_store(void *context, uint32_t index, pg_error *err)
     struct work *work = context;
     pg_compare_settings settings = work->job->settings;
 
+    settings.stored = work->job->import ? &work->stored : NULL;
     settings.noise = work->graphs[PG_NOISE_RUN];
     return index == 0 ? pg_compare(work->comparison, &settings, err)
                       : pg_graph_writer_add_graphs(work->writer, work->comparison, err);
@@ -106,8 +112,10 @@ static pg_status run_unit(void *context, uint32_t index, pg_error *err)
     uint64_t fingerprint = fingerprint_of(work.unit, &job->options);
     char *name = pg_format("step%u-rank%u.%016" PRIx64 ".graph", place.step, place.rank, fingerprint);
     char *path = job->staging ? pg_join_path(job->staging, name) : NULL;
-    pg_status status =
-        pg_parallel(work.unit->folders[PG_NOISE_RUN] ? PG_RUN_COUNT : PG_SIDE_COUNT, build_run, &work, err);
+    pg_status status = job->import
+                           ? pg_import_unit(work.graphs, &work.stored, job->import, place, err)
+                           : pg_parallel(work.unit->folders[PG_NOISE_RUN] ? PG_RUN_COUNT : PG_SIDE_COUNT,
+                                         build_run, &work, err);
 
     if (status == PG_OK && path)
         status = pg_graph_writer_open(&work.writer, path, fingerprint, err);
@@ -126,6 +134,7 @@ static pg_status run_unit(void *context, uint32_t index, pg_error *err)
         status = summarise(job, index, digest, err);
     }
     pg_comparison_free(work.comparison);
+    pg_stored_matches_free(&work.stored);
     for (int run = 0; run < PG_RUN_COUNT; run++)
         pg_graph_free(work.graphs[run]);
     free(name);
@@ -178,7 +187,9 @@ static pg_status run(struct job *job, pg_error *err)
     if (options->formats && !options->output)
         return pg_fail(err, PG_BAD_INPUT, "a format needs a folder to go into; add -o DIR");
     if ((status = read_overrides(&job->settings, options, err)) != PG_OK ||
-        (status = pg_make_plan(&job->plan, job->summary, options, err)) != PG_OK ||
+        (status = pg_is_importable(options->target)
+                      ? pg_import_open(&job->import, &job->plan, job->summary, options, err)
+                      : pg_make_plan(&job->plan, job->summary, options, err)) != PG_OK ||
         (options->output && (status = pg_make_output_folder(options, err)) != PG_OK) ||
         (options->output && (status = pg_result_stage(&job->staging, options->output, err)) != PG_OK))
         return status;
@@ -207,6 +218,7 @@ pg_status pg_run_job(json_t **summary, const pg_options *options, const pg_progr
     free(job.digests);
     free(job.staging);
     pg_plan_free(&job.plan);
+    pg_import_free(job.import);
     pg_layer_mapping_free(job.settings.layers);
     pg_pins_free(job.settings.pins);
     pg_policy_free(job.settings.policy);

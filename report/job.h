@@ -11,8 +11,8 @@ typedef struct {
     void *context;
 } pg_progress;
 
-/* Builds or compares every step and rank, on all cores. With options->output it writes the result folder and
- * the formats asked for; a failure leaves an earlier result there as it was. `progress` may be NULL.
- * Release *summary with json_decref(). */
+/* Builds, compares or imports every step and rank, on all cores. With options->output it writes the result
+ * folder and the formats asked for; a failure leaves an earlier result there as it was. `progress` may be
+ * NULL. Release *summary with json_decref(). */
 pg_status pg_run_job(json_t **summary, const pg_options *options, const pg_progress *progress, pg_error *err);
 #endif

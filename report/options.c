@@ -27,6 +27,8 @@ const pg_option pg_option_table[] = {
      "the verdict that exits with 1 (error)"},
     {"complete-stack", "cs", PG_OPTION_FLAG, EVERY_JOB, FIELD(complete_stack), NULL,
      "export whole stacks, not shortened ones"},
+    {"rematch", NULL, PG_OPTION_FLAG, PG_FOR_IMPORT, FIELD(rematch), NULL,
+     "pair an imported file's nodes anew, but for manual matches"},
     {NULL},
 };
 

@@ -14,7 +14,7 @@ typedef struct {
     unsigned fail_on;            /* pg_fail_on */
     const char *layer_mapping, *pairs, *policy, *noise;
     double min_coverage; /* a fraction */
-    bool complete_stack;
+    bool complete_stack, rematch;
     const char *vis_stamp; /* names .vis files as msprobe does, with this time; else NULL */
     unsigned vis_level;    /* with it, the pg_folder_level of the dumps */
 } pg_options;
@@ -29,7 +29,7 @@ typedef enum {
 } pg_option_type;
 
 /* The jobs that an option has a meaning for. */
-enum { PG_FOR_COMPARE = 1, PG_FOR_BUILD = 2, PG_FOR_EXPORT = 4 };
+enum { PG_FOR_COMPARE = 1, PG_FOR_BUILD = 2, PG_FOR_EXPORT = 4, PG_FOR_IMPORT = 8 };
 
 typedef struct {
     const char *name;       /* after "--" */

@@ -43,6 +43,7 @@ export type Rule =
   | 'fused'
   | 'forward-twin' // backward calls and gradients follow their forward calls
   | 'recomputed'
+  | 'stored' // as the imported file has it
   | 'same-members' // containers whose contents are matched
   | 'layer-mapping'
   | 'manual';

@@ -62,6 +62,7 @@ export const en = {
     fused: 'a fused op stands against the calls that it replaces',
     'forward-twin': 'their forward calls are paired',
     recomputed: 'this call recomputes one that is paired',
+    stored: 'the imported file pairs them',
     'same-members': 'their contents are paired',
     'layer-mapping': 'the layer mapping says so',
     manual: 'they were matched by hand',

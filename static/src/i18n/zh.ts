@@ -48,6 +48,7 @@ export const zh: Messages = {
     fused: '融合算子对应它所替代的一组调用',
     'forward-twin': '对应的前向调用已匹配',
     recomputed: '是某个已匹配调用的重计算',
+    stored: '导入的文件中已匹配',
     'same-members': '内部的节点已匹配',
     'layer-mapping': '由层映射文件指定',
     manual: '手动匹配',

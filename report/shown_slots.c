@@ -1,0 +1,250 @@
+/* Slots as msprobe shows them: every field is a string in Python's spelling. */
+#include "base/json_write.h"
+#include "report/shown.h"
+
+/* The statistics come first, in the order of pg_stat. */
+typedef enum {
+    TYPE = PG_STAT_COUNT,
+    DTYPE,
+    SHAPE,
+    VALUE,
+    RANKS,
+    MD5,
+    DATA_NAME,
+    REQUIRES_GRAD,
+    METRIC
+} field;
+
+/* From METRIC on, what comparing added, and a new comparison will add again. */
+static const char *const field_names[] = {"Max",
+                                          "Min",
+                                          "Mean",
+                                          "Norm",
+                                          "type",
+                                          "dtype",
+                                          "shape",
+                                          "value",
+                                          "group_ranks",
+                                          "md5",
+                                          "data_name",
+                                          "requires_grad",
+                                          "Max diff",
+                                          "Min diff",
+                                          "Mean diff",
+                                          "L2norm diff",
+                                          "MaxRelativeErr",
+                                          "MinRelativeErr",
+                                          "MeanRelativeErr",
+                                          "NormRelativeErr",
+                                          "Requires_grad Consistent",
+                                          "Result",
+                                          "Err_message",
+                                          "error_key",
+                                          "full_op_name"};
+
+/* A slot while its fields are being read. */
+struct draft {
+    pg_shown *shown;
+    pg_slot slot;
+    pg_value value;
+    pg_form form;
+    pg_string checksum;
+    bool has_value;
+};
+
+static pg_string intern(struct draft *draft, pg_view text)
+{
+    return pg_pool_intern(&draft->shown->builder.graph->strings, text);
+}
+
+/* Fields mostly come in the table's order, so the search begins after the last one found. */
+static unsigned find_field(pg_view key, unsigned last)
+{
+    for (unsigned i = 1; i <= PG_COUNT(field_names); i++) {
+        unsigned index = (last + i) % PG_COUNT(field_names);
+
+        if (key.size && *key.at == *field_names[index] && pg_view_is(key, field_names[index]))
+            return index;
+    }
+    return PG_COUNT(field_names);
+}
+
+/* The earliest versions left numbers and bools unquoted. Anything else reads as null. */
+static pg_view read_field(pg_reader *reader)
+{
+    switch (pg_reader_peek(reader)) {
+    case PG_JSON_STRING:
+        return pg_reader_string(reader);
+    case PG_JSON_NUMBER:
+        return pg_reader_number(reader).text;
+    case PG_JSON_BOOL:
+        return pg_view_of(pg_reader_literal(reader) ? "True" : "False");
+    default:
+        pg_reader_skip(reader);
+        return pg_view_of("null");
+    }
+}
+
+static void set_stat(struct draft *draft, pg_stat stat, pg_view text)
+{
+    enum { ROUNDED_DECIMALS = 6 };
+    char digits[400], *end;
+
+    if (pg_view_is(text, "True") || pg_view_is(text, "False")) {
+        draft->value.stats[stat] = *text.at == 'T';
+        draft->value.stat_types[stat] = PG_STAT_BOOL;
+        return;
+    }
+    if (text.size >= sizeof digits)
+        return;
+    *(char *)mempcpy(digits, text.at, text.size) = '\0';
+    double number = strtod(digits, &end);
+    if (end == digits)
+        return;
+    const char *whole_end = digits + strspn(digits, "-0123456789");
+    draft->value.stats[stat] = number;
+    draft->value.stat_types[stat] = whole_end == end ? PG_STAT_INTEGER : PG_STAT_FLOAT;
+    if (*whole_end == '.' && strspn(whole_end + 1, "0123456789") > ROUNDED_DECIMALS)
+        draft->shown->has_unrounded_numbers = true;
+}
+
+static void set_field(struct draft *draft, unsigned index, pg_view text)
+{
+    switch (index) {
+    case TYPE:
+        draft->form.type = intern(draft, text);
+        break;
+    case DTYPE:
+        draft->form.dtype_name = intern(draft, text);
+        break;
+    case SHAPE:
+        draft->form.shape = intern(draft, text);
+        break;
+    case VALUE:
+    case RANKS:
+        draft->value.text = intern(draft, text);
+        draft->has_value = true;
+        break;
+    case MD5: /* 1.2.1 fills in zeros where the dump has none */
+        draft->checksum = pg_view_is(text, "00000000") ? 0 : intern(draft, text);
+        break;
+    case DATA_NAME:
+        draft->slot.data_name = pg_view_is(text, "-1") ? 0 : intern(draft, text);
+        break;
+    case REQUIRES_GRAD:
+        draft->slot.requires_grad = pg_view_is(text, "True")    ? PG_GRAD_ON
+                                    : pg_view_is(text, "False") ? PG_GRAD_OFF
+                                                                : PG_GRAD_UNKNOWN;
+        break;
+    default:
+        set_stat(draft, index, text);
+    }
+}
+
+static void read_fields(struct draft *draft, pg_reader *reader)
+{
+    pg_text *extra = &draft->shown->extra;
+    unsigned index = 0;
+    pg_view key;
+
+    extra->size = 0;
+    pg_reader_enter(reader);
+    while (pg_reader_next_key(reader, &key)) {
+        index = find_field(key, index);
+        if (index == PG_COUNT(field_names)) {
+            pg_json_key(extra, key);
+            pg_json_view(extra, NULL, read_field(reader));
+        } else if (index >= METRIC) {
+            pg_reader_skip(reader);
+        } else {
+            set_field(draft, index, read_field(reader));
+        }
+        if (extra->size > PG_MAX_STRING)
+            pg_reader_fail(reader, PG_TOO_LARGE, "a slot is over the limit of 16 MiB; is the file damaged?");
+    }
+}
+
+static uint64_t count_elements(const char *shape)
+{
+    double count = *shape == '[' || *shape == '(';
+
+    for (char *end; *(shape += strcspn(shape, "0123456789")); shape = end)
+        count *= (double)strtoull(shape, &end, 10);
+    return count < 0x1p63 ? (uint64_t)count : 0;
+}
+
+static uint32_t intern_value(struct draft *draft)
+{
+    pg_shown *shown = draft->shown;
+    bool is_tensor = draft->form.dtype_name && !draft->has_value;
+
+    if (!draft->form.type && !draft->form.dtype_name)
+        return 0;
+    if (shown->extra.size)
+        draft->value.extra = intern(draft, pg_text_view(&shown->extra));
+    if (is_tensor) {
+        draft->value.text = draft->checksum;
+        draft->form.elements = count_elements(pg_graph_string(shown->builder.graph, draft->form.shape).at);
+        shown->has_checksums |= draft->checksum != 0;
+    }
+    draft->form.kind = is_tensor ? PG_TENSOR : PG_SCALAR;
+    return pg_intern_value(shown->leaves, &draft->value, &draft->form);
+}
+
+/* The slot's name less its node's. One with a file is named after that, which may be another call's. */
+static pg_view label_of(pg_view name, pg_view node)
+{
+    static const char *const marks[] = {".input.", ".output.", ".parameters.", ".input", ".output"};
+
+    if (name.size > node.size && memcmp(name.at, node.at, node.size) == 0 && name.at[node.size] == '.')
+        return (pg_view){name.at + node.size + 1, name.size - node.size - 1};
+    for (size_t i = 0; i < PG_COUNT(marks); i++) {
+        const char *mark = memmem(name.at, name.size, marks[i], strlen(marks[i]));
+
+        if (mark)
+            return (pg_view){mark + 1, (size_t)(name.at + name.size - mark - 1)};
+    }
+    return pg_take_last_segment(&name);
+}
+
+/* Goes by the label where it can: msprobe misfiles the slots of a layer called "input" or "output". */
+static void name_slot(struct draft *draft, pg_view label, bool of_gradients, bool outputs)
+{
+    pg_view key = label, list = pg_take_first_segment(&key), rest = key;
+    bool is_argument = !key.size || pg_view_is_digits(pg_take_first_segment(&rest));
+
+    if (!of_gradients && pg_view_is(list, "input")) {
+        draft->slot.role = is_argument ? PG_ARGUMENT : PG_KEYWORD;
+    } else if (!of_gradients && (pg_view_is(list, "output") || pg_view_is(list, "parameters"))) {
+        draft->slot.role = *list.at == 'o' ? PG_OUTPUT : PG_PARAMETER;
+    } else {
+        draft->slot.role = of_gradients ? PG_GRADIENT : outputs ? PG_OUTPUT : PG_KEYWORD;
+        key = label;
+    }
+    draft->slot.key = intern(draft, key);
+}
+
+void pg_shown_read_slots(pg_shown *shown, pg_reader *reader, uint32_t entry, bool outputs)
+{
+    pg_view node = pg_pool_get(&shown->names, entry), name;
+    bool of_gradients = pg_view_ends(node, ".parameters_grad") || pg_view_contains(node, ".parameters_grad.");
+    uint32_t first = shown->slots.count;
+
+    if (pg_reader_expect(reader, PG_JSON_OBJECT, "a node's slots"))
+        pg_reader_enter(reader);
+    while (pg_reader_next_key(reader, &name)) {
+        struct draft draft = {shown, {.producer = PG_NONE}};
+
+        name_slot(&draft, label_of(name, node), of_gradients, outputs);
+        if (pg_reader_peek(reader) == PG_JSON_OBJECT)
+            read_fields(&draft, reader);
+        else
+            pg_reader_skip(reader); /* 1.1.1 shows None as a bare string */
+        draft.slot.value = intern_value(&draft);
+        PG_PUSH(shown->slots, draft.slot);
+        if (shown->slots.count > PG_MAX_SLOTS)
+            pg_reader_fail(reader, PG_TOO_LARGE, "over the limit of 1,000 million slots");
+        pg_builder_check_size(&shown->builder, reader);
+    }
+    shown->entries.at[entry].slots[outputs] = (pg_span){first, shown->slots.count - first};
+}
