@@ -13,6 +13,8 @@ struct flow {
     const pg_graph *graph;
     const pg_side_index *index;
     uint32_t module;
+    const pg_query *query;
+    pg_side side;
     pg_list children;
     pg_span page;
     pg_map edges; /* from and to, to the slot with the largest error on that edge */
@@ -59,9 +61,28 @@ static bool is_module_input(const struct flow *flow, uint32_t slot)
     return false;
 }
 
-static void follow_slot(struct flow *flow, uint32_t position, uint32_t slot)
+static uint32_t slot_across(const pg_query *query, pg_side side, uint32_t slot)
+{
+    uint32_t pair = slot == PG_NONE ? PG_NONE : query->side[side].pair[slot];
+
+    return pair == PG_NONE ? PG_NONE : query->comparison->pairs.at[pair].slot[pg_other_side(side)];
+}
+
+/* One NaN looks like any other, so such a tensor takes the way that its partner takes in the other run. */
+static uint32_t producer_of(const struct flow *flow, uint32_t slot)
 {
     uint32_t producer = flow->graph->slots.at[slot].producer;
+    uint32_t partner = slot_across(flow->query, flow->side, slot);
+    pg_side other = pg_other_side(flow->side);
+
+    if (producer != PG_NONE || partner == PG_NONE || !pg_value_is_bad(pg_slot_value(flow->graph, slot)))
+        return producer;
+    return slot_across(flow->query, other, flow->comparison->graph[other]->slots.at[partner].producer);
+}
+
+static void follow_slot(struct flow *flow, uint32_t position, uint32_t slot)
+{
+    uint32_t producer = producer_of(flow, slot);
 
     if (!pg_slot_is_result(flow->graph, slot)) {
         if (producer != PG_NONE)
@@ -103,8 +124,8 @@ static void write_edges(pg_text *out, struct flow *flow)
     for (uint32_t i = 0; i < flow->page.count; i++)
         follow_child(flow, flow->page.first + i);
     PG_EACH_SLOT (slot, graph, flow->module)
-        if (pg_slot_is_result(graph, slot) && graph->slots.at[slot].producer != PG_NONE)
-            add_edge(flow, end_at(flow, graph->slots.at[slot].producer), MODULE_ITSELF, slot);
+        if (pg_slot_is_result(graph, slot) && producer_of(flow, slot) != PG_NONE)
+            add_edge(flow, end_at(flow, producer_of(flow, slot)), MODULE_ITSELF, slot);
     pg_json_array(out, "edges");
     PG_EACH (edge, flow->edges.entries) {
         uint32_t from = (uint32_t)(edge->key >> 32), to = (uint32_t)edge->key;
@@ -138,8 +159,12 @@ static void write_flow_node(pg_text *out, const pg_comparison *comparison, pg_no
 void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint32_t micro_step,
                    uint32_t around, pg_paging paging)
 {
-    struct flow flow = {query->comparison, query->comparison->graph[module.side], &query->side[module.side],
-                        module.node};
+    struct flow flow = {query->comparison,
+                        query->comparison->graph[module.side],
+                        &query->side[module.side],
+                        module.node,
+                        query,
+                        module.side};
 
     flow.children = module.node == PG_ROOT && micro_step != PG_NONE
                         ? pg_step_index_get(&flow.index->top, micro_step)
