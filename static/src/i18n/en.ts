@@ -108,6 +108,7 @@ export const en = {
   omitted: (count: number) => `${formatCount(count)} left out`,
 
   verdict: { pass: 'The runs agree', warning: 'The runs may differ', error: 'The runs differ' },
+  verdictStructure: 'The structures agree',
   verdictIncomplete: 'The comparison cannot pass',
   verdictAlone: { pass: 'No NaN or Inf', warning: 'Worth a look', error: 'NaN or Inf found' },
   verdictAloneIncomplete: 'The dump is incomplete',

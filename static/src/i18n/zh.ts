@@ -93,6 +93,7 @@ export const zh: Messages = {
   omitted: (count) => `省略 ${formatCount(count)} 个`,
 
   verdict: { pass: '两次运行一致', warning: '两次运行可能不一致', error: '两次运行不一致' },
+  verdictStructure: '两次运行结构一致',
   verdictIncomplete: '比对无法通过',
   verdictAlone: { pass: '没有 NaN 或 Inf', warning: '建议检查', error: '发现 NaN 或 Inf' },
   verdictAloneIncomplete: 'dump 数据不完整',

@@ -38,6 +38,7 @@ export interface Contents extends Size {
 export interface Box extends Rect, Block {
   item: FlowNode;
   keys: Key[];
+  depth: number;
   label: NameParts;
   contents: Contents | null;
 }
@@ -134,6 +135,7 @@ async function buildBox(
     height: NODE_HEIGHT + (contents?.height ?? 0),
     item,
     keys,
+    depth,
     label,
     contents,
   };

@@ -1,7 +1,7 @@
 // The selected node, and the ways of going to another.
 import { batch, computed, signal } from '@preact/signals';
 import { type Key, keyOf, otherSide, refOfRow, samePlace } from '../data/address';
-import type { NodeRef, Place, Row, Suspect } from '../data/types';
+import type { NodeRef, Place, Row, Side, Suspect } from '../data/types';
 import { t } from '../i18n';
 import { PagedList } from '../model/paged';
 import { resource } from './resource';
@@ -20,8 +20,14 @@ export const detail = resource(
 /** Counts the moves after which the selection should be brought into the middle. */
 export const jumps = signal(0);
 
+/** A call that only the target recomputes shows its original's golden node, so only its target names that row. */
+export function refInRow(row: Row, side: Side): NodeRef {
+  return refOfRow(row, row.rule === 'recomputed' ? 'target' : side);
+}
+
 export function isSelected(row: Row): boolean {
-  return row[view.side.value]?.name === view.node.value;
+  const { side, node } = refInRow(row, view.side.value);
+  return side === view.side.value && node === view.node.value;
 }
 
 export function isHere(place: Place): boolean {

@@ -4,7 +4,7 @@ import { type Key, ROOT_KEY, keyOfRow, keysOfRow, refOfKey, refOfRow } from '../
 import type { Row, Side } from '../data/types';
 import { Outline, type Shape } from '../model/outline';
 import { resource } from './resource';
-import { selectShown, selected, setOpen } from './selection';
+import { refInRow, selectShown, selected, setOpen } from './selection';
 import { graph, treeFilter } from './session';
 import { complain } from './toast';
 import { changeView, view } from './view';
@@ -18,7 +18,7 @@ function shownOpen(): Set<Key> {
 }
 
 export function selectRow(row: Row, side: Side): void {
-  selectShown(refOfRow(row, side), shownOpen());
+  selectShown(refInRow(row, side), shownOpen());
 }
 
 export function toggleRow(row: Row): void {

@@ -5,7 +5,7 @@ import { showMode } from '../state/commands';
 import { chartShown } from '../state/preferences';
 import { setInStep } from '../state/scenes';
 import { detail, jumpTo, jumps } from '../state/selection';
-import { single } from '../state/session';
+import { graphSummary, single } from '../state/session';
 import { closeOthers } from '../state/tree';
 import { changeView, view } from '../state/view';
 import { ErrorChart } from './ErrorChart';
@@ -67,7 +67,7 @@ export function Explorer(): JSX.Element {
   const mode = view.mode.value;
   return (
     <section class="explorer">
-      {chartShown.value && <ErrorChart />}
+      {chartShown.value && graphSummary.value?.basis !== 'structure' && <ErrorChart />}
       <div class="toolbar">
         <Tabs
           kind="segments"

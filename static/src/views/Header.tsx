@@ -10,7 +10,7 @@ import { FRESH_CAMERAS, goToPlace } from '../state/selection';
 import { graphSummary, single, summary } from '../state/session';
 import { complain, copyText } from '../state/toast';
 import { linkToView, navigate, view } from '../state/view';
-import { IconButton, Select } from './controls';
+import { CutStart, IconButton, Select } from './controls';
 import { Icon } from './icons';
 
 const VERDICT_MARKS = { error: ' ✕', warning: ' !', pass: '' };
@@ -18,11 +18,11 @@ const VERDICT_MARKS = { error: ' ✕', warning: ' !', pass: '' };
 function Runs({ target, golden }: Summary): JSX.Element {
   return (
     <p class="runs">
-      <span title={target}>{lastSegments(target, 2)}</span>
+      <CutStart title={target}>{lastSegments(target, 2)}</CutStart>
       {golden !== null && (
         <>
           <i>{t().versus}</i>
-          <span title={golden}>{lastSegments(golden, 2)}</span>
+          <CutStart title={golden}>{lastSegments(golden, 2)}</CutStart>
         </>
       )}
     </p>

@@ -138,6 +138,15 @@ export function Tabs<Value>({ kind, value, options, onChange }: TabsProps<Value>
   );
 }
 
+/** Text whose end matters most. */
+export function CutStart({ children, title }: { children: ComponentChildren; title?: string }): JSX.Element {
+  return (
+    <span class="cut-start" title={title}>
+      <bdi dir="ltr">{children}</bdi>
+    </span>
+  );
+}
+
 interface NodeNameProps {
   node: NodeBrief;
   parentPath?: string;

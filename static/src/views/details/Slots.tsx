@@ -108,7 +108,8 @@ function handsOn({ node }: SlotLink): number {
 function Links({ slot, side, own }: { slot: SlotRow; side: Side; own: SlotSide }): JSX.Element {
   const unfolded = useSignal<SlotSide | null>(null);
   const all = unfolded.value === own;
-  const result = slot.role === 'output' || slot.role === 'gradient';
+  // A module's output has no consumers of its own, but a producer inside the module.
+  const result = (slot.role === 'output' || slot.role === 'gradient') && own.consumers.length > 0;
   const links: SlotLink[] = result
     ? [...own.consumers].sort((a, b) => handsOn(a) - handsOn(b))
     : own.producer

@@ -82,6 +82,7 @@ function BoxView({ side, box, top, focus }: BoxProps): JSX.Element {
       <g
         class={`box ${kind}${contents ? ' open' : ''}${box.blank ? ' blank' : ''}`}
         data-name={name}
+        data-shaded={box.depth % 2 === 1}
         data-state={inside ?? item.state}
         aria-current={stands}
         onClick={() => selectBox(side, box)}

@@ -22,7 +22,7 @@ import { graph } from '../../state/session';
 import { complain } from '../../state/toast';
 import { changeView, view } from '../../state/view';
 import { VirtualList } from '../VirtualList';
-import { Failure, Switch } from '../controls';
+import { CutStart, Failure, Switch } from '../controls';
 import { Icon, StateIcon } from '../icons';
 import { RESULT_HEIGHT, ResultLine } from './ResultLine';
 
@@ -109,7 +109,7 @@ function EditLine({ target, golden }: Edit): JSX.Element {
     >
       {paired ? <Icon name="pair" /> : <StateIcon state="unmatched" />}
       <span class="name">
-        <span>{paired ? `${target} ↔ ${golden}` : node}</span>
+        <CutStart>{node}</CutStart>
       </span>
     </button>
   );

@@ -20,9 +20,10 @@ const PANEL_VIEWS = {
   matching: MatchingPanel,
 };
 
-function headline({ kind, verdict, suspects }: Summary): string {
+function headline({ kind, verdict, suspects, graphs }: Summary): string {
   const incomplete = verdict === 'error' && !suspects.some((suspect) => suspect.verdict === 'error');
   if (kind === 'build') return incomplete ? t().verdictAloneIncomplete : t().verdictAlone[verdict];
+  if (verdict === 'pass' && graphs.every(({ basis }) => basis === 'structure')) return t().verdictStructure;
   return incomplete ? t().verdictIncomplete : t().verdict[verdict];
 }
 
@@ -77,9 +78,13 @@ function Verdict({ result }: { result: Summary }): JSX.Element {
           {current && ` · ${t().basis[current.basis]}`}
         </p>
       )}
-      {result.problems.map((problem) => (
-        <p class="problem">{problem}</p>
-      ))}
+      {result.problems.length > 0 && (
+        <div class="problems scrolls">
+          {result.problems.map((problem) => (
+            <p>{problem}</p>
+          ))}
+        </div>
+      )}
       {current && (
         <p class="scope">
           <span class="spring">{t().nodes(current.nodes)}</span>
