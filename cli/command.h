@@ -42,4 +42,6 @@ pg_status pg_run_job_interactively(json_t **summary, const pg_options *options, 
 
 /* msprobe 1.2.1's command line: -f FRAMEWORK graph -i compare.json -o DIR. */
 int pg_run_msprobe_graph(char **words);
+/* msprobe 26's, from the word after graph_visualize: -tp TARGET -gp GOLDEN -o DIR. */
+int pg_run_graph_visualize(char **words);
 #endif

@@ -82,6 +82,8 @@ static int dispatch(char **words)
         return puts("precigraph " PG_VERSION) < 0 ? PG_EXIT_TROUBLE : PG_EXIT_PASS;
     if (pg_view_among(first, framework_words))
         return pg_run_msprobe_graph(words);
+    if (strcmp(*words, "graph_visualize") == 0)
+        return pg_run_graph_visualize(words + 1);
     for (const pg_command *command = commands; command < commands + PG_COUNT(commands); command++) {
         if (strcmp(*words, command->name) != 0)
             continue;

@@ -1,19 +1,75 @@
-/* msprobe 1.2.1's command line, translated into a job that writes .vis files. */
+/* msprobe's two command lines, translated into a job: `graph` of 1.2.1 writes .vis files, and
+ * `graph_visualize` of 26 a .vis.db. */
 #include <stdio.h>
 #include <time.h>
 
+#include "base/json_write.h"
 #include "builder/reader.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 
-static const char usage[] =
-    "usage: precigraph -f pytorch|mindspore graph -i compare.json -o DIR [-lm [YAML]] [-oc] [-f] [-cs]";
+enum { GRAPH = 1, VISUALIZE = 2, BOTH = GRAPH | VISUALIZE };
+typedef enum {
+    INPUT,
+    TARGET,
+    GOLDEN,
+    OUTPUT,
+    MAPPING,
+    FUZZY,
+    COMPLETE_STACK,
+    PROGRESS,
+    IGNORED,
+    MERGING,
+    MEANING_COUNT
+} meaning;
+typedef enum { NO_VALUE, OPTIONAL_VALUE, VALUE } arity;
+
+static const struct flag {
+    const char *short_name, *long_name;
+    unsigned commands;
+    meaning meaning;
+    arity arity;
+} flags[] = {
+    {"-i", "--input_path", GRAPH, INPUT, VALUE},
+    {"-tp", "--target_path", VISUALIZE, TARGET, VALUE},
+    {"-gp", "--golden_path", VISUALIZE, GOLDEN, VALUE},
+    {"-o", "--output_path", BOTH, OUTPUT, VALUE},
+    {"-lm", "--layer_mapping", BOTH, MAPPING, OPTIONAL_VALUE},
+    {"-f", "--fuzzy_match", GRAPH, FUZZY},
+    {"-fm", "--fuzzy_match", VISUALIZE, FUZZY},
+    {"-cs", "--complete_stack", GRAPH, COMPLETE_STACK},
+    {"-progress_log", "--is_print_progress_log", VISUALIZE, PROGRESS},
+    {"-tensor_log", "--is_print_compare_log", VISUALIZE, IGNORED},
+    {"-oc", "--overflow_check", BOTH, IGNORED}, /* overflow levels are always there */
+    {NULL, "--rank_size", VISUALIZE, MERGING},
+    {NULL, "--tp", VISUALIZE, MERGING},
+    {NULL, "--pp", VISUALIZE, MERGING},
+    {NULL, "--vpp", VISUALIZE, MERGING},
+    {NULL, "--order", VISUALIZE, MERGING},
+    {NULL, "--file_type", VISUALIZE, MERGING},
+};
+
+static const struct command {
+    unsigned id;
+    const char *name, *format, *usage;
+} graph =
+    {GRAPH, "graph", "vis",
+     "usage: precigraph -f pytorch|mindspore graph -i compare.json -o DIR [-lm [YAML]] [-oc] [-f] [-cs]"},
+  visualize = {VISUALIZE, "graph_visualize", "vis.db",
+               "usage: precigraph graph_visualize -tp TARGET [-gp GOLDEN] -o DIR [-lm [YAML]] [-oc] [-fm] "
+               "[-tensor_log] [-progress_log]"};
+
+/* By meaning. */
+struct given {
+    bool is_set[MEANING_COUNT];
+    const char *value[MEANING_COUNT];
+};
 
 static bool is_flag(const char *word, const char *short_name, const char *long_name)
 {
     pg_view name = {word, strcspn(word, "=")};
 
-    return pg_view_is(name, short_name) || pg_view_is(name, long_name);
+    return (short_name && pg_view_is(name, short_name)) || pg_view_is(name, long_name);
 }
 
 /* The value after '=' or in the next word; NULL if there is none. */
@@ -25,37 +81,31 @@ static const char *take_value(char ***words)
     return value && *value ? value : NULL;
 }
 
-static pg_status parse_flags(pg_options *options, const char **input, char **words, pg_error *err)
+static pg_status parse_flags(struct given *out, const struct command *command, char **words, pg_error *err)
 {
-    static const char *const frameworks[] = {"pytorch", "mindspore", NULL};
-    const char *framework = take_value(&words);
-    bool fuzzy = false, mapped = false;
+    for (; *words; words++) {
+        const struct flag *flag = flags;
 
-    if (!framework || !pg_view_among(pg_view_of(framework), frameworks) || !*++words ||
-        strcmp(*words, "graph") != 0)
-        return pg_fail(err, PG_BAD_INPUT, "%s", usage);
-    while (*++words) {
-        if (is_flag(*words, "-i", "--input_path")) {
-            *input = take_value(&words);
-        } else if (is_flag(*words, "-o", "--output_path")) {
-            options->output = take_value(&words);
-        } else if (is_flag(*words, "-lm", "--layer_mapping")) {
-            options->layer_mapping = take_value(&words);
-            mapped = true;
-        } else if (strchr(*words, '=')) {
-            return pg_fail(err, PG_BAD_INPUT, "graph has no option %s; %s", *words, usage);
-        } else if (is_flag(*words, "-f", "--fuzzy_match")) {
-            fuzzy = true;
-        } else if (is_flag(*words, "-cs", "--complete_stack")) {
-            options->complete_stack = true;
-        } else if (!is_flag(*words, "-oc", "--overflow_check")) { /* overflow levels are always there */
-            return pg_fail(err, PG_BAD_INPUT, "graph has no option %s; %s", *words, usage);
-        }
+        while (flag < flags + PG_COUNT(flags) &&
+               !(flag->commands & command->id && is_flag(*words, flag->short_name, flag->long_name)))
+            flag++;
+        if (flag < flags + PG_COUNT(flags) && flag->meaning == MERGING)
+            return pg_fail(err, PG_BAD_INPUT,
+                           "%s: merging ranks is not supported; without the merging flags, ranks are "
+                           "compared one by one",
+                           flag->long_name);
+        if (flag == flags + PG_COUNT(flags) || (flag->arity == NO_VALUE && strchr(*words, '=')))
+            return pg_fail(err, PG_BAD_INPUT, "%s has no option %s; %s", command->name, *words,
+                           command->usage);
+        out->is_set[flag->meaning] = true;
+        out->value[flag->meaning] = flag->arity == NO_VALUE ? NULL : take_value(&words);
+        bool means_none = flag->meaning == GOLDEN && !**words; /* the plugin passes -gp '' for one run alone */
+        if (flag->arity == VALUE && !out->value[flag->meaning] && !means_none)
+            return pg_fail(err, PG_BAD_INPUT, "%s needs a path; %s", flag->short_name, command->usage);
     }
-    if (fuzzy) /* as in msprobe, it wins */
-        options->layer_mapping = NULL;
-    options->match = fuzzy ? PG_MATCH_FUZZY : mapped ? PG_MATCH_AUTO : PG_MATCH_EXACT;
-    return *input && options->output ? PG_OK : pg_fail(err, PG_BAD_INPUT, "%s", usage);
+    return out->value[OUTPUT] && (out->value[INPUT] || out->value[TARGET])
+               ? PG_OK
+               : pg_fail(err, PG_BAD_INPUT, "%s", command->usage);
 }
 
 /* A key that was probably meant to be bench_path. Passing over it would compare nothing, and succeed. */
@@ -115,30 +165,85 @@ static bool asks_for_help(char **words)
     return *words;
 }
 
-int pg_run_msprobe_graph(char **words)
+/* The lines that the TensorBoard plugin reads when it runs the command itself. */
+static void log_progress(bool running, const pg_error *failure)
+{
+    pg_text messages = {0};
+
+    if (failure)
+        pg_json_string(&messages, NULL, failure->message);
+    printf("PROGRESS: {\"current_progress\": %d, \"process_running\": %s, \"error_msg\": [%s]}\n",
+           running || failure ? 0 : 100, running ? "true" : "false", pg_text_string(&messages));
+    fflush(stdout);
+    free(messages.at);
+}
+
+static pg_status run_job(const struct command *command, const struct given *given, pg_error *err)
 {
     pg_options options = pg_default_options();
-    char *paths[PG_SIDE_COUNT] = {0}, stamp[32];
-    const char *input = NULL;
     json_t *summary = NULL;
     time_t now = time(NULL);
+    char stamp[32];
+
+    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime(&now));
+    options.vis_stamp = stamp;
+    options.target = given->value[TARGET];
+    options.golden = given->value[GOLDEN];
+    options.output = given->value[OUTPUT];
+    options.complete_stack = given->is_set[COMPLETE_STACK];
+    options.layer_mapping =
+        given->is_set[FUZZY] ? NULL : given->value[MAPPING]; /* as in msprobe, fuzzy wins */
+    options.match = given->is_set[FUZZY]                             ? PG_MATCH_FUZZY
+                    : given->is_set[MAPPING] || command->id != GRAPH ? PG_MATCH_AUTO
+                                                                     : PG_MATCH_EXACT;
+    pg_status status = pg_set_option(&options, pg_find_option(pg_view_of("format")), command->format, err);
+    if (status == PG_OK && (status = pg_run_job_interactively(&summary, &options, err)) == PG_OK)
+        pg_print_report(summary);
+    json_decref(summary);
+    return status;
+}
+
+static int run(const struct command *command, char **words)
+{
+    char *paths[PG_SIDE_COUNT] = {0};
+    struct given given = {0};
     pg_error err;
 
     if (asks_for_help(words))
-        return puts(usage) < 0 ? PG_EXIT_TROUBLE : PG_EXIT_PASS;
-    strftime(stamp, sizeof stamp, "%Y%m%d%H%M%S", localtime(&now));
-    options.vis_stamp = stamp;
-    pg_status status = pg_set_option(&options, pg_find_option(pg_view_of("format")), "vis", &err);
-    if (status == PG_OK && (status = parse_flags(&options, &input, words, &err)) == PG_OK &&
-        (status = read_paths(paths, input, &err)) == PG_OK) {
-        options.target = paths[PG_TARGET];
-        options.golden = paths[PG_GOLDEN];
-        status = pg_run_job_interactively(&summary, &options, &err);
+        return puts(command->usage) < 0 ? PG_EXIT_TROUBLE : PG_EXIT_PASS;
+    pg_status status = parse_flags(&given, command, words, &err);
+    if (status == PG_OK && given.value[INPUT]) {
+        status = read_paths(paths, given.value[INPUT], &err);
+        given.value[TARGET] = paths[PG_TARGET];
+        given.value[GOLDEN] = paths[PG_GOLDEN];
     }
+    if (status == PG_OK && given.is_set[PROGRESS])
+        log_progress(true, NULL);
     if (status == PG_OK)
-        pg_print_report(summary);
-    json_decref(summary);
+        status = run_job(command, &given, &err);
+    if (given.is_set[PROGRESS])
+        log_progress(false, status == PG_OK ? NULL : &err);
     free(paths[PG_TARGET]);
     free(paths[PG_GOLDEN]);
     return status == PG_OK ? PG_EXIT_PASS : pg_print_failure(&err);
+}
+
+int pg_run_msprobe_graph(char **words)
+{
+    static const char *const frameworks[] = {"pytorch", "mindspore", NULL};
+    const char *framework = take_value(&words);
+    pg_error err;
+
+    if (framework && pg_view_among(pg_view_of(framework), frameworks) && words[1] &&
+        strcmp(words[1], graph.name) == 0)
+        return run(&graph, words + 2);
+    if (asks_for_help(words))
+        return run(&graph, words);
+    pg_error_set(&err, PG_BAD_INPUT, "%s", graph.usage);
+    return pg_print_failure(&err);
+}
+
+int pg_run_graph_visualize(char **words)
+{
+    return run(&visualize, words);
 }

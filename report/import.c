@@ -113,6 +113,39 @@ static pg_status read_saved_matches(pg_pins **out, const pg_import *import, pg_p
     return status;
 }
 
+static uint32_t count_fitting(const pg_pins *pins, pg_graph *const graphs[PG_SIDE_COUNT])
+{
+    uint32_t count = 0;
+
+    PG_EACH (pin, pins->pins)
+        count +=
+            pg_find_node(graphs[PG_TARGET], pg_pool_get(&pins->names, pin->name[PG_TARGET])) != PG_NONE &&
+            (pin->name[PG_GOLDEN] == PG_NONE ||
+             pg_find_node(graphs[PG_GOLDEN], pg_pool_get(&pins->names, pin->name[PG_GOLDEN])) != PG_NONE);
+    return count;
+}
+
+static void report_links(pg_graph *const graphs[PG_SIDE_COUNT], const pg_stored_matches *stored,
+                         const pg_import *import, pg_place place)
+{
+    pg_graph *target = graphs[PG_TARGET];
+    uint32_t unpaired = 0;
+
+    PG_EACH (node, target->records)
+        unpaired += stored->links[PG_TARGET][*node].partner == PG_NONE &&
+                    stored->links[PG_TARGET][*node].rule != PG_RULE_MANUAL;
+    if (stored->saved)
+        pg_graph_notice(target, false,
+                        pg_format("%s is applied: %u of its %u entries fit this graph", stored->saved->path,
+                                  count_fitting(stored->saved, graphs), stored->saved->pins.count));
+    if (unpaired && !import->rematch)
+        pg_graph_notice(
+            target, false,
+            pg_format("step %u rank %u: %s leaves %u of the target's records unmatched; --rematch "
+                      "pairs the nodes anew",
+                      place.step, place.rank, import->path, unpaired));
+}
+
 pg_status pg_import_unit(pg_graph *graphs[PG_SIDE_COUNT], pg_stored_matches *stored, pg_import *import,
                          pg_place place, pg_error *err)
 {
@@ -125,6 +158,8 @@ pg_status pg_import_unit(pg_graph *graphs[PG_SIDE_COUNT], pg_stored_matches *sto
     if (status == PG_OK)
         status = pg_shown_build(graphs, stored, pair, err);
     free_sides(pair);
+    if (status == PG_OK && graphs[PG_GOLDEN])
+        report_links(graphs, stored, import, place);
     for (pg_side side = 0; side < PG_SIDE_COUNT && graphs[side]; side++)
         if (!graphs[side]->records.count && graphs[side]->header.basis != PG_BY_STRUCTURE)
             pg_graph_notice(graphs[side], true,

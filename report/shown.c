@@ -97,6 +97,9 @@ struct walk {
     uint32_t micro_step; /* the latest at the top level */
     bool interleaves;    /* they went down there, as only a pipeline schedule has them */
     uint32_t too_deep;   /* an entry, or PG_NONE */
+    pg_map owners;       /* by a weight's value: the stem of the first module that has it */
+    pg_map tied;         /* the stems of the modules that share a weight */
+    pg_ids waiting;      /* their gradients' entries */
 };
 
 static void record(pg_shown *shown, const pg_entry *entry)
@@ -122,6 +125,43 @@ static void record(pg_shown *shown, const pg_entry *entry)
     node->slots = (pg_span){first, graph->slots.count - first};
     node->order = graph->records.count;
     PG_PUSH(graph->records, entry->node);
+}
+
+static void note_tied_weights(struct walk *walk, uint32_t node)
+{
+    const pg_graph *graph = walk->shown->builder.graph;
+    uint32_t stem = graph->nodes.at[node].stem;
+
+    PG_EACH_SLOT (slot, graph, node) {
+        if (graph->slots.at[slot].role != PG_PARAMETER || !pg_values_key(graph, slot))
+            continue;
+        uint32_t owner = *pg_map_at(&walk->owners, graph->slots.at[slot].value, stem);
+        if (owner != stem) {
+            pg_map_at(&walk->tied, owner, 0);
+            pg_map_at(&walk->tied, stem, 0);
+        }
+    }
+}
+
+/* The gradient of a tied weight is complete only when the whole backward pass is. */
+static void end_call(struct walk *walk, uint32_t id)
+{
+    const pg_entry *entry = &walk->shown->entries.at[id];
+    const pg_node *node = &walk->shown->builder.graph->nodes.at[entry->node];
+
+    if (node->kind == PG_GRADIENTS && pg_map_get(&walk->tied, node->stem) != PG_NONE) {
+        PG_PUSH(walk->waiting, id);
+    } else {
+        record(walk->shown, entry);
+        note_tied_weights(walk, entry->node);
+    }
+}
+
+static void end_micro_step(struct walk *walk)
+{
+    PG_EACH (id, walk->waiting)
+        record(walk->shown, &walk->shown->entries.at[*id]);
+    walk->waiting.count = 0;
 }
 
 static void list(struct walk *walk, uint32_t id, uint32_t parent)
@@ -150,7 +190,8 @@ static void place(struct walk *walk, uint32_t id, uint32_t parent, uint32_t dept
         return;
     }
     entry->is_placed = true;
-    if (depth == 1 && entry->micro_step != PG_NONE) {
+    if (depth == 1 && entry->micro_step != PG_NONE && entry->micro_step != walk->micro_step) {
+        end_micro_step(walk);
         walk->interleaves |= entry->micro_step < walk->micro_step;
         walk->micro_step = entry->micro_step;
     }
@@ -160,7 +201,7 @@ static void place(struct walk *walk, uint32_t id, uint32_t parent, uint32_t dept
         place(walk, walk->children.ids.at[children.first + i], entry->node == PG_NONE ? parent : entry->node,
               depth + 1);
     if (entry->node != PG_NONE)
-        record(walk->shown, entry);
+        end_call(walk, id);
 }
 
 static pg_status place_all(pg_shown *shown, pg_error *err)
@@ -178,6 +219,7 @@ static pg_status place_all(pg_shown *shown, pg_error *err)
         for (uint32_t id = 0; id < count && walk.too_deep == PG_NONE; id++)
             if (in_cycles || parents[id] == PG_NONE)
                 place(&walk, id, PG_NONE, 1);
+    end_micro_step(&walk);
     shown->entries.at[shown->root].node = PG_ROOT;
     /* Otherwise micro steps are counted again, since msprobe miscounts around in-place and recomputed layers.
      */
@@ -186,6 +228,9 @@ static pg_status place_all(pg_shown *shown, pg_error *err)
             graph->header.micro_steps =
                 PG_MAX(graph->header.micro_steps, graph->nodes.at[node].micro_step + 1);
     pg_groups_free(&walk.children);
+    pg_map_free(&walk.owners);
+    pg_map_free(&walk.tied);
+    free(walk.waiting.at);
     free(parents);
     if (walk.too_deep == PG_NONE)
         return PG_OK;
