@@ -123,7 +123,9 @@ void pg_print_report(const json_t *summary)
     if (found > SHOWN)
         printf("\nand %lld more; `precigraph view` or --json lists them\n", found - SHOWN);
     if (json_is_number(coverage) && strcmp(pg_text_in(summary, "verdict"), "error") != 0 &&
-        (strcmp(basis, "statistics") == 0 || strcmp(basis, "tensor") == 0))
+        (strcmp(basis, "statistics") == 0 ||
+         (strcmp(basis, "tensor") == 0 &&
+          !pg_count_in(json_object_get(json_array_get(graphs, 0), "tensors"), "compared"))))
         puts("\nStatistics cannot see values that only change places, as in a permutation or a wrong "
              "transpose.");
 }

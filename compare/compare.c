@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "compare/elementwise.h"
 #include "compare/judge.h"
 #include "compare/stored.h"
 
@@ -65,10 +66,11 @@ static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
 }
 
 /* Whatever separates two golden runs is noise. One node may agree by luck, so its neighbours count too. */
-static pg_status calibrate(pg_comparison *comparison, pg_graph *second_golden, pg_error *err)
+static pg_status calibrate(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err)
 {
-    pg_comparison *control = pg_comparison_new(comparison->graph[PG_GOLDEN], second_golden);
-    pg_status status = pg_compare(control, &(pg_compare_settings){PG_MATCH_AUTO}, err);
+    pg_comparison *control = pg_comparison_new(comparison->graph[PG_GOLDEN], settings->noise);
+    pg_status status =
+        pg_compare(control, &(pg_compare_settings){PG_MATCH_AUTO, .watcher = settings->watcher}, err);
     float recent = 0;
 
     control->borrows_graphs = true;
@@ -100,9 +102,11 @@ pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *setti
     if (status != PG_OK)
         return status;
     pair(comparison, settings);
+    if ((status = pg_compare_tensors(comparison, settings->watcher, err)) != PG_OK)
+        return status;
     if (settings->noise || settings->policy)
         PG_FILL(comparison->allowances, comparison->graph[PG_TARGET]->nodes.count);
-    if ((settings->noise && (status = calibrate(comparison, settings->noise, err)) != PG_OK) ||
+    if ((settings->noise && (status = calibrate(comparison, settings, err)) != PG_OK) ||
         (settings->policy && (status = pg_policy_apply(settings->policy, comparison, err)) != PG_OK))
         return status;
     pg_judge(comparison);

@@ -6,6 +6,18 @@
 
 typedef enum { PG_MATCH_AUTO, PG_MATCH_EXACT, PG_MATCH_FUZZY } pg_match_mode;
 
+/* A step of the element-wise pass. Work is counted in units of about one element. */
+typedef struct {
+    uint64_t planned;     /* all of one graph's, told first */
+    uint64_t done, bytes; /* since the last step */
+} pg_tensor_work;
+
+/* Called from any thread. Returning false cancels the comparison. */
+typedef struct {
+    bool (*advance)(void *context, pg_tensor_work work);
+    void *context;
+} pg_watcher;
+
 /* Each pointer may be NULL. Threads may share one set of these. */
 typedef struct {
     pg_match_mode mode;
@@ -14,6 +26,7 @@ typedef struct {
     struct pg_policy *policy;
     const struct pg_stored_matches *stored; /* of this step and rank, from an imported file */
     pg_graph *noise;                        /* a second golden run of this step and rank */
+    const pg_watcher *watcher;
 } pg_compare_settings;
 
 /* Pairs, judges and ranks a new comparison. Fails if the two dumps are of kinds that cannot be compared. */

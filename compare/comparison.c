@@ -1,5 +1,8 @@
 #include "compare/comparison.h"
 
+#include "builder/tensor.h"
+#include "compare/tensor_words.h"
+
 const char *const pg_side_names[] = {"target", "golden"};
 const char *const pg_state_names[] = {"pass", "inherited", "warning", "error", "unmatched", "not compared"};
 const char *const pg_finding_names[] = {NULL,
@@ -48,6 +51,8 @@ void pg_comparison_free(pg_comparison *comparison)
             pg_graph_free(comparison->graph[side]);
         free(comparison->standing[side].at);
     }
+    free(comparison->tensors.at);
+    free(comparison->dump_stamps.at);
     void *arrays[] = {
         comparison->matches.at,  comparison->members.at, comparison->pairs.at,      comparison->verdicts.at,
         comparison->suspects.at, comparison->repeats.at, comparison->allowances.at, comparison};
@@ -60,7 +65,7 @@ static bool side_is_sound(const pg_comparison *comparison, pg_side side)
     const pg_graph *graph = comparison->graph[side];
 
     if (!graph)
-        return !comparison->matches.count && !comparison->pairs.count;
+        return !comparison->matches.count && !comparison->pairs.count && !comparison->tensors.count;
     bool sound = comparison->standing[side].count == graph->nodes.count;
     PG_EACH (standing, comparison->standing[side])
         sound &= pg_is_id_or_none(standing->match, comparison->matches.count) &&
@@ -77,6 +82,9 @@ static bool side_is_sound(const pg_comparison *comparison, pg_side side)
     PG_EACH (pair, comparison->pairs)
         sound &= pg_is_id_or_none(pair->slot[side], graph->slots.count) && pair->stat < PG_STAT_COUNT &&
                  (pair->slot[PG_TARGET] != PG_NONE || pair->slot[PG_GOLDEN] != PG_NONE);
+    PG_EACH (pair, comparison->tensors)
+        sound &= pair->slot[side] < graph->slots.count && pair->outcome < PG_TENSOR_OUTCOME_COUNT &&
+                 pair->faults[side] < PG_FILE_FAULT_COUNT;
     return sound;
 }
 
@@ -110,6 +118,22 @@ bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match)
            pg_view_equal(pg_graph_string(a, a->header.framework), pg_graph_string(b, b->header.framework));
 }
 
+int pg_tensor_pair_order(const void *first, const void *second)
+{
+    const uint32_t *a = first, *b = second; /* a pg_tensor_pair begins with its slots */
+    pg_side side = a[PG_TARGET] != b[PG_TARGET] ? PG_TARGET : PG_GOLDEN;
+
+    return (a[side] > b[side]) - (a[side] < b[side]);
+}
+
+const pg_tensor_pair *pg_find_tensor_pair(const pg_comparison *comparison,
+                                          const uint32_t slots[PG_SIDE_COUNT])
+{
+    return comparison->tensors.count ? bsearch(slots, comparison->tensors.at, comparison->tensors.count,
+                                               sizeof(pg_tensor_pair), pg_tensor_pair_order)
+                                     : NULL;
+}
+
 static double coverage_of_side(const pg_comparison *comparison, pg_side side)
 {
     const pg_graph *graph = comparison->graph[side];
@@ -125,8 +149,8 @@ static double coverage_of_side(const pg_comparison *comparison, pg_side side)
         if (match && comparison->verdicts.at[match->boundary[PG_TARGET]].finding == PG_FINDING_IGNORED)
             continue;
         total++;
-        compared +=
-            match && (pg_match_is_group(match) || comparison->standing[side].at[node].state <= PG_ERROR);
+        compared += match && !pg_first_unreadable(comparison, match) &&
+                    (pg_match_is_group(match) || comparison->standing[side].at[node].state <= PG_ERROR);
     }
     return total ? (double)compared / total : 0;
 }

@@ -55,8 +55,32 @@ typedef struct {
     uint8_t differences;
     uint8_t stat;     /* the statistic that gave `error` */
     uint8_t measured; /* both sides had something to compare */
-    uint8_t unused;
+    uint8_t tensors;  /* a pg_tensor_outcome */
 } pg_slot_pair;
+
+/* What became of the two files of a pair of slots. */
+typedef enum {
+    PG_TENSORS_ABSENT, /* a side names none */
+    PG_TENSORS_COMPARED,
+    PG_TENSORS_UNREADABLE,
+    PG_TENSORS_OTHER_SHAPE,
+    PG_TENSORS_GONE, /* a manual match, made after the dumps were moved or changed */
+    PG_TENSOR_OUTCOME_COUNT
+} pg_tensor_outcome;
+
+/* Two files, compared element by element. A NaN or Inf on either side counts as zero on both. */
+typedef struct {
+    uint32_t slot[PG_SIDE_COUNT];
+    uint8_t outcome, faults[PG_SIDE_COUNT]; /* each a pg_file_fault */
+    uint8_t unused[5];
+    uint64_t numbers;
+    double cosine, distance, largest_error, largest_relative, within_thousandth, within_five_thousandths;
+    /* The rest leave out the places that both sides mask. */
+    uint64_t non_finite_mismatches;
+    double rms_error, rms, magnitude; /* the last two are the golden's, unless that is all zeros */
+    double worst[PG_SIDE_COUNT];
+    uint64_t worst_place; /* in row-major order */
+} pg_tensor_pair;
 
 typedef enum {
     PG_PASS,
@@ -138,6 +162,8 @@ typedef struct {
     PG_VEC(pg_allowance) allowances; /* by target node; empty if there are none */
     PG_VEC(pg_suspect) suspects;     /* likeliest cause first */
     pg_ids repeats;
+    PG_VEC(pg_tensor_pair) tensors; /* in pg_tensor_pair_order() */
+    PG_VEC(uint64_t) dump_stamps;   /* by side, where there are tensors: tells a dump from a later one */
 } pg_comparison;
 
 /* Takes the graphs; `golden` may be NULL. Nothing is matched or judged yet. */
@@ -180,6 +206,18 @@ static inline uint32_t pg_partner(const pg_comparison *comparison, pg_side side,
 /* Whether the match is one API, or one class of module, of one framework: its arguments then mean the same.
  */
 bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match);
+
+int pg_tensor_pair_order(const void *first, const void *second);
+/* What is known of the files of two slots, or NULL. */
+const pg_tensor_pair *pg_find_tensor_pair(const pg_comparison *comparison,
+                                          const uint32_t slots[PG_SIDE_COUNT]);
+
+/* The same, but NULL unless the elements were compared. */
+static inline const pg_tensor_pair *pg_compared_tensors(const pg_comparison *comparison,
+                                                        const pg_slot_pair *pair)
+{
+    return pair->tensors == PG_TENSORS_COMPARED ? pg_find_tensor_pair(comparison, pair->slot) : NULL;
+}
 
 /* The share of records that were compared, on the side where it is lower. Structure dumps count nodes. */
 double pg_coverage(const pg_comparison *comparison);

@@ -1,5 +1,6 @@
 /* Manual matches: a stored comparison's matches are copied, edited, and judged again. */
 #include "compare/compare.h"
+#include "compare/elementwise.h"
 #include "compare/judge.h"
 #include "compare/matcher.h"
 
@@ -90,6 +91,7 @@ pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *ed
     pg_comparison_free(draft);
     pg_pair_slots(&matcher);
     pg_matcher_close(&matcher);
+    pg_recompare_tensors(edited, base);
     PG_EACH (allowance, base->allowances)
         PG_PUSH(edited->allowances, *allowance);
     pg_judge(edited);

@@ -5,14 +5,17 @@
 #include "base/json_write.h"
 #include "builder/ops.h"
 #include "compare/metrics.h"
+#include "compare/tensor_words.h"
 
 /* What a verdict is about. */
 struct facts {
     const pg_verdict *verdict;
     const pg_slot_pair *pair;
+    const pg_tensor_pair *tensors; /* if the finding is about their elements */
     const char *field;
     pg_text slot, shown[PG_SIDE_COUNT]; /* the slot's label, and its field on each side */
-    double numbers[PG_SIDE_COUNT];
+    pg_text element;
+    double numbers[PG_SIDE_COUNT], spread;
     const char *other;
     bool is_result;
     bool read_later; /* the slot is that of a later node, which reads this one's result */
@@ -93,6 +96,27 @@ static const char *before_the_gap(const pg_comparison *comparison, const struct 
     return NULL;
 }
 
+static void show_worst_element(struct facts *facts, const pg_comparison *comparison)
+{
+    const pg_tensor_pair *tensors = pg_compared_tensors(comparison, facts->pair);
+    bool is_numeric = false;
+
+    for (pg_stat stat = 0; stat < PG_STAT_COUNT; stat++)
+        is_numeric |= facts->field == pg_stat_names[stat];
+    if (!tensors || !is_numeric || facts->pair->error == 0 ||
+        (facts->verdict->finding == PG_FINDING_NON_FINITE && !tensors->non_finite_mismatches))
+        return;
+    facts->tensors = tensors;
+    pg_text_add(&facts->element, "element ");
+    pg_add_worst_index(&facts->element, comparison, tensors);
+    facts->field = pg_text_string(&facts->element);
+    facts->spread = pg_measure_elements(comparison, tensors, PG_AS_WRITTEN).spread;
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
+        facts->shown[side].size = 0;
+        pg_text_printf(&facts->shown[side], "%.7g", isnan(tensors->worst[side]) ? NAN : tensors->worst[side]);
+    }
+}
+
 static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
 {
     const pg_graph *target = comparison->graph[PG_TARGET];
@@ -118,6 +142,8 @@ static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         if (slots[side] != PG_NONE)
             show_field(&facts, comparison->graph[side], side, slots[side]);
+    if (facts.pair)
+        show_worst_element(&facts, comparison);
     facts.read_later = facts.pair && slots[PG_TARGET] != PG_NONE &&
                        pg_match_of(comparison, PG_TARGET, target->slots.at[slots[PG_TARGET]].node) !=
                            pg_match_of(comparison, PG_TARGET, node);
@@ -129,6 +155,7 @@ static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
 static void free_facts(struct facts *facts)
 {
     free(facts->slot.at);
+    free(facts->element.at);
     free(facts->shown[PG_TARGET].at);
     free(facts->shown[PG_GOLDEN].at);
 }
@@ -157,6 +184,14 @@ static void add_difference(pg_text *out, struct facts *facts)
     if (!facts->field)
         return;
     pg_text_add(out, pg_text_string(&facts->slot));
+    if (facts->tensors && isfinite(facts->spread)) {
+        pg_text_add(out, " is off by ");
+        add_error(out, facts->spread);
+        if (facts->tensors->numbers > 1)
+            pg_text_printf(out, " in the L2 norm, and most at %s", facts->field);
+        pg_text_printf(out, " (%s against %s)", shown[PG_TARGET], shown[PG_GOLDEN]);
+        return;
+    }
     if (strcmp(facts->field, "value") != 0)
         pg_text_printf(out, "'s %s", facts->field);
     pg_text_add(out, " is ");
@@ -205,6 +240,8 @@ static void add_jump(pg_text *out, const pg_graph *graph, uint32_t node, struct 
 static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t node, const struct facts *facts)
 {
     float error = fmaxf(facts->verdict->input_error, facts->verdict->output_error);
+    const pg_tensor_pair *unreadable =
+        pg_first_unreadable(comparison, pg_match_of(comparison, PG_TARGET, node));
 
     if (comparison->standing[PG_TARGET].at[node].state == PG_UNMATCHED) {
         pg_text_add(out, "nothing in the golden run corresponds to it");
@@ -217,6 +254,8 @@ static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t nod
         pg_text_add(out, comparison->allowances.count && comparison->allowances.at[node].ignored
                              ? "the policy ignores it"
                              : "its result is uninitialised memory");
+    } else if (unreadable) {
+        pg_add_why_not_compared(out, comparison, unreadable);
     } else if (comparison->standing[PG_TARGET].at[node].state == PG_NOT_COMPARED) {
         pg_text_add(out, "there are no numbers to judge it by");
     } else if (!comparison->graph[PG_GOLDEN]) {

@@ -48,7 +48,7 @@ pg_level pg_allowed_level(const pg_trial *trial, pg_level expected)
 {
     float allowed = fmaxf(trial->allowance.noise, trial->allowance.tolerance / pg_warning_excess * 1.0001F);
 
-    return pg_level_max(expected, (pg_level){allowed, 3 * allowed});
+    return pg_level_max(expected, (pg_level){allowed, 3 * allowed, allowed, 3 * allowed});
 }
 
 float pg_room_for(const pg_trial *trial, uint32_t cause)

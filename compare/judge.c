@@ -6,6 +6,7 @@
 
 #include "base/groups.h"
 #include "builder/ops.h"
+#include "compare/tensor_words.h"
 #include "compare/trial.h"
 
 enum { AMBIENCES = 1024 }; /* micro steps in flight at once */
@@ -106,8 +107,7 @@ static void receive_hidden_inputs(pg_trial *trial)
 
 static pg_level measure(const pg_court *court, const pg_slot_pair *pair)
 {
-    return pair->error == 0 ? (pg_level){0}
-                            : pg_measure(court->comparison, pair->slot, PG_BEYOND_ROUNDING).level;
+    return pair->error == 0 ? (pg_level){0} : pg_measure_pair(court->comparison, pair);
 }
 
 static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
@@ -292,8 +292,9 @@ static void reach_verdict(pg_trial *trial, struct evidence evidence)
     const pg_court *court = trial->court;
     float floor = pg_level_error(pg_allowed_level(trial, pg_noise_floor(trial->epsilon, 1)));
     bool recorded = court->golden->nodes.at[trial->match->boundary[PG_GOLDEN]].order != PG_NONE;
-    bool compared = recorded && (evidence.has_results ? evidence.results_measured
-                                                      : evidence.inputs_measured || !evidence.any_tensors);
+    bool compared = recorded && !pg_first_unreadable(court->comparison, trial->match) &&
+                    (evidence.has_results ? evidence.results_measured
+                                          : evidence.inputs_measured || !evidence.any_tensors);
     bool differs = fmaxf(verdict->input_error, verdict->output_error) > floor ||
                    trial->inputs_differ_in_size || trial->inputs_differ_in_bits;
 

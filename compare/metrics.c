@@ -14,8 +14,7 @@ bool pg_value_is_masked(const pg_value *value)
 {
     double least = value->stats[PG_MINIMUM], most = value->stats[PG_MAXIMUM];
 
-    /* bfloat16 rounds -10000 to -9984. */
-    return least <= -9900 && most < INFINITY && (least == most || fabs(most) * 20 < -least);
+    return least <= PG_MASK_LIMIT && most < INFINITY && (least == most || fabs(most) * 20 < -least);
 }
 
 static bool same_class(double a, double b)
@@ -47,11 +46,17 @@ static double step_at(double number, double epsilon)
     return number * epsilon;
 }
 
+/* float16 has no digits below its smallest subnormal. */
+static double grain_of(const pg_form *a, const pg_form *b)
+{
+    return a->dtype == PG_DTYPE_FLOAT16 || b->dtype == PG_DTYPE_FLOAT16 ? 0x1p-24 : 0;
+}
+
 struct gauge {
     const pg_value *value[PG_SIDE_COUNT];
     double root_of_size[PG_SIDE_COUNT];
-    double epsilon;  /* of the rounding to leave out */
-    double grain;    /* float16 has no digits below its smallest subnormal */
+    double epsilon; /* of the rounding to leave out */
+    double grain;
     bool is_rounded; /* to six decimals or, below 1e-4, to seven digits */
 };
 
@@ -136,12 +141,52 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
         reading == PG_BEYOND_ROUNDING
             ? PG_MAX(pg_dtype_epsilon(form_a->dtype), pg_dtype_epsilon(form_b->dtype))
             : 0,
-        form_a->dtype == PG_DTYPE_FLOAT16 || form_b->dtype == PG_DTYPE_FLOAT16 ? 0x1p-24 : 0,
+        grain_of(form_a, form_b),
         target->header.is_rounded && golden->header.is_rounded,
     };
     distance.measured = !pg_value_has_nan(a);
     measure_finite(&distance, &gauge, masked);
     return distance;
+}
+
+static float share_of(double error, double scale)
+{
+    double share = error / scale;
+
+    /* The squares of a float64 may overflow or vanish; the peak needs none. */
+    return share > 0 && scale > 0 ? (float)PG_MIN(share, 1e30) : 0;
+}
+
+pg_level pg_measure_elements(const pg_comparison *comparison, const pg_tensor_pair *pair, pg_reading reading)
+{
+    const pg_form *a = pg_slot_form(comparison->graph[PG_TARGET], pair->slot[PG_TARGET]),
+                  *b = pg_slot_form(comparison->graph[PG_GOLDEN], pair->slot[PG_GOLDEN]);
+    double worst = fabs(pair->worst[PG_TARGET] - pair->worst[PG_GOLDEN]),
+           grain = reading == PG_BEYOND_ROUNDING ? grain_of(a, b) : 0;
+
+    if (pair->non_finite_mismatches)
+        return (pg_level){INFINITY, INFINITY, INFINITY, INFINITY};
+    pg_level level = {.spread = share_of(pair->rms_error - grain, pair->rms),
+                      .peak = share_of(worst - grain, pair->magnitude)};
+    /* The next index or token is no nearer than any other. */
+    if (worst > 0 && a->dtype == b->dtype && a->dtype == PG_DTYPE_INTEGER && reading == PG_BEYOND_ROUNDING)
+        level.peak = PG_MAX(level.peak, 1);
+    return level;
+}
+
+pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pair)
+{
+    const pg_tensor_pair *tensors = pg_compared_tensors(comparison, pair);
+    pg_level stated = pg_measure(comparison, pair->slot, PG_BEYOND_ROUNDING).level;
+
+    if (!tensors)
+        return stated;
+    /* Statistics still tell a bias from noise of the same size, but cannot differ by more than the elements.
+     */
+    pg_level level = pg_measure_elements(comparison, tensors, PG_BEYOND_ROUNDING);
+    level.bulk = PG_MAX(level.bulk, PG_MIN(stated.bulk, level.spread));
+    level.extreme = PG_MAX(level.extreme, PG_MIN(stated.extreme, level.peak));
+    return level;
 }
 
 float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot)

@@ -1,5 +1,6 @@
-/* compare/metrics.h: how far apart two tensors are, going by their statistics.
- * Errors are relative to the tensor's magnitude, never to one statistic, which may be near zero by chance. */
+/* compare/metrics.h: how far apart two tensors are, going by their statistics and, with files, their
+ * elements. Errors are relative to the tensor's magnitude, never to one statistic, which may be near zero by
+ * chance. */
 #ifndef PG_COMPARE_METRICS_H
 #define PG_COMPARE_METRICS_H
 #include "compare/comparison.h"
@@ -7,12 +8,17 @@
 typedef struct {
     float bulk;    /* the Norm difference over the Norm, or the Mean difference over the RMS */
     float extreme; /* the Max or Min difference over the largest magnitude */
+    /* 0 unless the elements were compared. */
+    float spread; /* the relative L2 error */
+    float peak;   /* the largest error of an element, over the largest magnitude */
 } pg_level;
 
 /* One number. An extreme is a single element, so it weighs a third. */
 static inline float pg_level_error(pg_level level)
 {
-    return PG_MAX(level.bulk, level.extreme / 3);
+    float whole = PG_MAX(level.bulk, level.spread), single = PG_MAX(level.extreme, level.peak) / 3;
+
+    return PG_MAX(whole, single);
 }
 
 typedef struct {
@@ -29,11 +35,18 @@ typedef enum { PG_AS_WRITTEN, PG_BEYOND_ROUNDING } pg_reading;
 pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_SIDE_COUNT],
                        pg_reading reading);
 
+/* Only the spread and the peak. */
+pg_level pg_measure_elements(const pg_comparison *comparison, const pg_tensor_pair *pair, pg_reading reading);
+/* What a pair is judged by: all that is known of it, beyond rounding. */
+pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pair);
+
 /* For choosing partners: the error, at most 1; 1 if the sizes differ, and 0 if nothing can be measured. */
 float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);
 
 /* The gap between 1 and the next number; for integers, that of the float32 in which statistics are taken. */
 float pg_dtype_epsilon(pg_dtype dtype);
+
+enum { PG_MASK_LIMIT = -9900 }; /* bfloat16 rounds -10000 to -9984 */
 
 /* Whether the value holds an attention mask's "minus infinity", as -inf, the type's minimum or -10000. */
 bool pg_value_is_masked(const pg_value *value);

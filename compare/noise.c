@@ -13,6 +13,7 @@ static const float grain_ulps = 0.7F; /* what each element is off by in that typ
 static const float bulk_memory = 0.8F,
                    extreme_memory = 0.85F; /* the share of an error that outlives one op */
 static const float extreme_growth = 1.5F, averaging_margin = 1.2F;
+static const float spread_floor_ulps = 0.5F, peak_floor_ulps = 1.5F, spread_growth = 1.2F;
 static const float normalising_gain = 1.2F; /* in the backward of a norm or a softmax */
 static const float room_after_warning = 1.25F, room_after_error = 4;
 
@@ -23,7 +24,9 @@ pg_level pg_noise_floor(float epsilon, uint64_t elements)
         pg_dtype_epsilon(PG_DTYPE_FLOAT32) * (accumulation_ulps + sqrtf((float)elements) / 30);
 
     return (pg_level){PG_MAX(epsilon * bulk_floor_ulps, accumulation),
-                      PG_MAX(epsilon * extreme_floor_ulps, 3 * accumulation)};
+                      PG_MAX(epsilon * extreme_floor_ulps, 3 * accumulation),
+                      PG_MAX(epsilon * spread_floor_ulps, accumulation),
+                      PG_MAX(epsilon * peak_floor_ulps, 3 * accumulation)};
 }
 
 static double largest_magnitude(const pg_value *value)
@@ -51,7 +54,7 @@ pg_level pg_expected_level(const pg_subject *subject, pg_level received)
 {
     const pg_value *value = pg_slot_value(subject->graph, subject->slot);
     uint64_t elements = pg_slot_form(subject->graph, subject->slot)->elements;
-    float per_element = PG_MAX(received.bulk, received.extreme);
+    float per_element = PG_MAX(PG_MAX(received.bulk, received.extreme), received.spread);
     /* What averaging leaves of it: little in a large, even tensor; much where a few elements make up the
      * Norm. */
     double share = averaging_margin * largest_magnitude(value) / value->stats[PG_NORM];
@@ -59,12 +62,16 @@ pg_level pg_expected_level(const pg_subject *subject, pg_level received)
 
     if (subject->traits & PG_OP_LOSS && elements == 1) {
         per_element *= (float)share_left_in_loss(subject);
-        return pg_level_max((pg_level){PG_MAX(per_element, 0.3F * received.bulk), INFINITY}, floor);
+        return pg_level_max(
+            (pg_level){PG_MAX(per_element, 0.3F * received.bulk), INFINITY, INFINITY, INFINITY}, floor);
     }
     share = PG_MAX(share < 1 ? share : 1, 2 / sqrt((double)PG_MAX(elements, 1)));
-    return pg_level_max((pg_level){PG_MAX(received.bulk, per_element * (float)PG_MIN(share, 1)),
-                                   per_element * extreme_growth},
-                        floor);
+    float peak = PG_MAX(per_element, received.peak), averaged = peak * (float)PG_MIN(share, 1);
+    float bulk = PG_MAX(received.bulk, averaged),
+          spread = received.spread > 0 ? received.spread : per_element;
+    return pg_level_max(
+        (pg_level){bulk, peak * extreme_growth, PG_MAX(spread, bulk) * spread_growth, peak * extreme_growth},
+        floor);
 }
 
 float pg_room_after(pg_state cause)
@@ -74,12 +81,17 @@ float pg_room_after(pg_state cause)
 
 float pg_excess(pg_level measured, pg_level expected)
 {
-    return fmaxf(measured.bulk / expected.bulk, measured.extreme / expected.extreme);
+    float stated = fmaxf(measured.bulk / expected.bulk, measured.extreme / expected.extreme);
+
+    return measured.peak > 0
+               ? fmaxf(stated, fmaxf(measured.spread / expected.spread, measured.peak / expected.peak))
+               : stated;
 }
 
 pg_level pg_carried_level(pg_level measured, pg_level received, float epsilon)
 {
-    pg_level kept = {PG_MIN(received.bulk, 1) * bulk_memory, PG_MIN(received.extreme, 1) * extreme_memory};
+    pg_level kept = {PG_MIN(received.bulk, 1) * bulk_memory, PG_MIN(received.extreme, 1) * extreme_memory,
+                     PG_MIN(received.spread, 1) * bulk_memory, PG_MIN(received.peak, 1) * bulk_memory};
 
     /* A half-precision tensor keeps its coarse grain through a cast to float32. */
     if (epsilon > pg_dtype_epsilon(PG_DTYPE_FLOAT32))
@@ -115,9 +127,10 @@ float pg_cancellation_gain(const pg_subject *subject)
 bool pg_flips_explain(pg_level measured, pg_level received, float epsilon, uint64_t elements)
 {
     float size = (float)PG_MAX(elements, 1),
-          share_flipped = fmaxf(fmaxf(received.extreme, epsilon), 4 / size);
+          share_flipped = fmaxf(fmaxf(PG_MAX(received.extreme, received.spread), epsilon), 4 / size);
 
-    return measured.bulk <= 3 * share_flipped + 8 * sqrtf(share_flipped / size);
+    return measured.bulk <= 3 * share_flipped + 8 * sqrtf(share_flipped / size) &&
+           measured.spread <= 4 * sqrtf(share_flipped);
 }
 
 pg_level pg_level_after_flips(pg_level measured, float epsilon, uint64_t elements)
@@ -128,7 +141,7 @@ pg_level pg_level_after_flips(pg_level measured, float epsilon, uint64_t element
     per_element = fminf(per_element, 0.05F);
     if (size * epsilon > 1) /* some element has flipped, whether or not it shows */
         per_element = fmaxf(per_element, 2 / sqrtf(size));
-    return (pg_level){measured.bulk, fmaxf(measured.extreme, per_element)};
+    return pg_level_max(measured, (pg_level){.extreme = per_element});
 }
 
 pg_level pg_level_after_rerouting(pg_level measured, uint64_t elements, uint64_t golden_elements)
@@ -136,5 +149,5 @@ pg_level pg_level_after_rerouting(pg_level measured, uint64_t elements, uint64_t
     float share =
         fabsf((float)elements - (float)golden_elements) / (float)PG_MAX(PG_MAX(elements, golden_elements), 1);
 
-    return (pg_level){measured.bulk, fmaxf(measured.extreme, 0.4F * sqrtf(share))};
+    return pg_level_max(measured, (pg_level){.extreme = 0.4F * sqrtf(share)});
 }

@@ -2,6 +2,7 @@
  *
  * Rounding noise moves single elements, so it shows in Max and Min, and averages out of Norm and Mean as the
  * tensor grows. A wrong kernel is mostly systematic, and does not average out. So the two are tracked apart.
+ * Where the elements were compared, nothing averages out: the spread is what each element is off by.
  */
 #ifndef PG_COMPARE_NOISE_H
 #define PG_COMPARE_NOISE_H
@@ -19,12 +20,14 @@ typedef struct {
 
 static inline pg_level pg_level_max(pg_level a, pg_level b)
 {
-    return (pg_level){PG_MAX(a.bulk, b.bulk), PG_MAX(a.extreme, b.extreme)};
+    return (pg_level){PG_MAX(a.bulk, b.bulk), PG_MAX(a.extreme, b.extreme), PG_MAX(a.spread, b.spread),
+                      PG_MAX(a.peak, b.peak)};
 }
 
 static inline pg_level pg_level_times(pg_level level, float factor)
 {
-    return (pg_level){level.bulk * factor, level.extreme * factor};
+    return (pg_level){level.bulk * factor, level.extreme * factor, level.spread * factor,
+                      level.peak * factor};
 }
 
 /* What rounding alone leaves in a tensor of this size. */

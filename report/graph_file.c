@@ -78,6 +78,8 @@ static const struct layout comparison_layout[] = {
     ARRAY(pg_comparison, "allow", allowances),
     ARRAY(pg_comparison, "ranked", suspects),
     ARRAY(pg_comparison, "repeat", repeats),
+    ARRAY(pg_comparison, "tensor", tensors),
+    ARRAY(pg_comparison, "stamp", dump_stamps),
     {""},
 };
 

@@ -11,6 +11,7 @@
 #include "report/export.h"
 #include "report/graph_file.h"
 #include "report/import.h"
+#include "report/meter.h"
 #include "report/plan.h"
 
 struct job {
@@ -24,6 +25,7 @@ struct job {
     json_t *summary;
     json_t **digests; /* by unit, until those before it are in the summary too */
     uint32_t finished, summarised;
+    pg_meter meter;
 };
 
 /* One step and rank while it is worked on. */
@@ -85,6 +87,7 @@ static pg_status compare_or_store(void *context, uint32_t index, pg_error *err)
 
     settings.stored = work->job->import ? &work->stored : NULL;
     settings.noise = work->graphs[PG_NOISE_RUN];
+    settings.watcher = &(pg_watcher){pg_meter_advance, &work->job->meter};
     return index == 0 ? pg_compare(work->comparison, &settings, err)
                       : pg_graph_writer_add_graphs(work->writer, work->comparison, err);
 }
@@ -194,6 +197,7 @@ static pg_status run(struct job *job, pg_error *err)
         (options->output && (status = pg_result_stage(&job->staging, options->output, err)) != PG_OK))
         return status;
     job->options.vis_level = job->plan.dumps[PG_TARGET].level;
+    job->meter = (pg_meter){job->progress, &job->lock, &job->finished, &job->plan.units.count};
     job->digests = pg_alloc(job->plan.units.count, sizeof(json_t *));
     if ((status = pg_parallel(job->plan.units.count, run_unit, job, err)) != PG_OK)
         return status;

@@ -9,6 +9,8 @@
 typedef struct {
     bool (*report)(void *context, uint32_t done, uint32_t total);
     void *context;
+    /* Called while tensor files are read, with the share that is done. If it is NULL, `report` is. */
+    bool (*report_tensors)(void *context, double share, uint64_t bytes, double seconds);
 } pg_progress;
 
 /* Builds, compares or imports every step and rank, on all cores. With options->output it writes the result

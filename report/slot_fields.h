@@ -8,7 +8,8 @@
  * Null is just "value":"null". */
 void pg_write_value_fields(pg_text *out, const pg_graph *graph, uint32_t id);
 
-/* "Max diff" to "NormRelativeErr"; for checksum dumps, "Result". Both slots of the pair must exist. */
+/* "Max diff" to "NormRelativeErr"; for checksum dumps, "Result"; for files, "Cosine" and the rest.
+ * Both slots of the pair must exist. */
 void pg_write_pair_metrics(pg_text *out, const pg_comparison *comparison, const pg_slot_pair *pair);
 
 /* msprobe 1.2.1's precision_index of a target node, or NaN where it has none. */

@@ -2,6 +2,7 @@
 
 #include "base/json_write.h"
 #include "compare/explain.h"
+#include "compare/tensor_words.h"
 
 enum { LISTED_SUSPECTS = 100, LISTED_REPEATS = 10, LISTED_PATH = 24 };
 
@@ -137,6 +138,8 @@ static void write_notices(pg_text *out, const pg_comparison *comparison, bool fa
         PG_EACH (notice, comparison->graph[side]->notices)
             if (notice->fails == fails)
                 pg_json_view(out, NULL, pg_graph_string(comparison->graph[side], notice->text));
+    if (!fails)
+        pg_write_tensor_notice(out, comparison);
     pg_json_end_array(out);
 }
 
@@ -158,6 +161,7 @@ json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
     pg_json_string(&out, "verdict",
                    pg_state_names[worst == PG_WARNING || worst == PG_ERROR ? worst : PG_PASS]);
     pg_json_string(&out, "basis", bases[target->header.basis]);
+    pg_write_tensor_counts(&out, comparison);
     pg_json_integer(&out, "micro_steps", target->header.micro_steps);
     pg_json_integer(&out, "suspects", comparison->suspects.count);
     write_notices(&out, comparison, true);

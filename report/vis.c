@@ -107,13 +107,14 @@ static void add_color(pg_text *out, const char *color, const char *range, const 
 
 static void add_legend(pg_text *out, const pg_graph *target)
 {
-    static const char *const bands[][2] = {{"#FFFCF3", "[0,0.2]"},
-                                           {"#FFEDBE", "[0.2,0.4]"},
-                                           {"#FFDC7F", "[0.4,0.6]"},
-                                           {"#FFC62E", "[0.6,0.8]"},
-                                           {"#FF704D", "[0.8,1]"}};
+    static const char *const bands[][3] = {{"#FFFCF3", "[0,0.2]", "[0,0.05]"},
+                                           {"#FFEDBE", "[0.2,0.4]", "[0.05,0.1]"},
+                                           {"#FFDC7F", "[0.4,0.6]", "[0.1,0.15]"},
+                                           {"#FFC62E", "[0.6,0.8]", "[0.15,0.2]"},
+                                           {"#FF704D", "[0.8,1]", "[0.2,1]"}};
     bool by_checksum = target->header.basis == PG_BY_CHECKSUM,
-         by_structure = target->header.basis == PG_BY_STRUCTURE;
+         by_structure = target->header.basis == PG_BY_STRUCTURE,
+         by_tensor = target->header.basis == PG_BY_TENSOR;
 
     pg_json_string(out, "ToolTip", pg_vis_tool_tip(target->header.basis));
     pg_json_object(out, "Colors");
@@ -122,7 +123,9 @@ static void add_legend(pg_text *out, const pg_graph *target)
         add_color(out, "#FF704D", "[0,0]", "A checksum differs");
     }
     for (size_t i = 0; i < PG_COUNT(bands) && !by_checksum && !by_structure; i++)
-        add_color(out, bands[i][0], bands[i][1], "The largest relative error among the outputs' statistics");
+        add_color(out, bands[i][0], bands[i][by_tensor ? 2 : 1],
+                  by_tensor ? "How far the One Thousandth Err Ratio falls from the inputs to the outputs"
+                            : "The largest relative error among the outputs' statistics");
     add_color(out, "#C7C7C7", "[]", "Unmatched");
     pg_json_end_object(out);
     pg_json_integer(out, "MicroSteps", target->header.micro_steps);

@@ -106,7 +106,8 @@ static void add_fields(pg_vis_page *page, uint32_t slot, const pg_slot_pair *pai
     struct pg_vis_recent *recent = &page->recent[pg_mix(0, values) % PG_COUNT(page->recent)];
     pg_text *out = page->out;
 
-    if (recent->size && recent->values == values) {
+    bool has_files = pair && pair->tensors; /* then equal statistics do not mean equal metrics */
+    if (recent->size && recent->values == values && !has_files) {
         pg_text_room(out, recent->size);
         pg_text_add_view(out, (pg_view){out->at + recent->start, recent->size});
         return;
@@ -115,7 +116,7 @@ static void add_fields(pg_vis_page *page, uint32_t slot, const pg_slot_pair *pai
     pg_write_value_fields(out, page->graph, value);
     if (pair && !(page->end_slot && page->graph->header.basis == PG_BY_CHECKSUM))
         pg_write_pair_metrics(out, comparison, pair);
-    *recent = (struct pg_vis_recent){values, start, out->size - start};
+    *recent = (struct pg_vis_recent){values, start, has_files ? 0 : out->size - start};
 }
 
 void pg_vis_add_slots(pg_vis_page *page, const char *key, uint32_t node, bool outputs)
@@ -180,7 +181,10 @@ void pg_vis_add_children(const pg_vis_page *page, const char *key, uint32_t node
 
 const char *pg_vis_task(pg_basis basis)
 {
-    return basis == PG_BY_CHECKSUM ? "md5" : basis == PG_BY_STRUCTURE ? "structure" : "summary";
+    return basis == PG_BY_CHECKSUM    ? "md5"
+           : basis == PG_BY_STRUCTURE ? "structure"
+           : basis == PG_BY_TENSOR    ? "all"
+                                      : "summary";
 }
 
 const char *pg_vis_tool_tip(pg_basis basis)
@@ -189,6 +193,12 @@ const char *pg_vis_tool_tip(pg_basis basis)
         return "{\"md5\": \"The checksum of the tensor's bytes\"}";
     if (basis == PG_BY_STRUCTURE)
         return "{}";
+    if (basis == PG_BY_TENSOR)
+        return "{\"Cosine\": \"The cosine of the angle between the tensors\", "
+               "\"MaxAbsErr\": \"The largest error of an element\", "
+               "\"MaxRelativeErr\": \"The largest error of an element over its golden value\", "
+               "\"One Thousandth Err Ratio\": \"The share of elements that are off by less than 0.1%\", "
+               "\"Five Thousandths Err Ratio\": \"The share of elements that are off by less than 0.5%\"}";
     return "{\"Max diff\": \"Target Max less golden Max\", \"Min diff\": \"Target Min less golden Min\", "
            "\"Mean diff\": \"Target Mean less golden Mean\", "
            "\"L2norm diff\": \"Target Norm less golden Norm\"}";

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
-from support import ENVIRONMENT, backward, forward, frame, run, scalar, tensor, write_dump  # noqa: E402
+from support import ENVIRONMENT, backward, fixture, forward, frame, run, scalar, tensor, write_dump  # noqa: E402
 
-SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000}
+SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000, "fuzz_tensor": 30_000}
 WORDS = ["NaN", "-Infinity", "null", "1e308", "0", "[]", "{}", "forward", "backward", "parameters_grad", "optimizer",
          "DefaultModel", "Apis_Between_Modules.0", "Module.", "Cell.", "Torch.", "Tensor.", "Distributed.", "empty",
          "topk", "add", "recv", "dropout", "npu_rms_norm", "mindspore", "structure", "tensor", "bfloat16", "int64",
@@ -53,6 +53,7 @@ def make_seeds(work):
     return {"fuzz_dump": [joined(0, a, renamed), joined(0, a), joined(0, *checksums),
                           *(joined(mode, a, b) for mode in range(3))],
             "fuzz_result": [path.read_bytes() for path in sorted(work.glob("result-*/*.graph"))],
+            "fuzz_tensor": [path.read_bytes() for path in sorted(fixture("tensors/torch").iterdir())],
             "fuzz_overrides": [text.encode() for text in OVERRIDES]}
 
 
