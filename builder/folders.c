@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "builder/kernel.h"
 
 /* The number in a name such as step12, or PG_NONE. */
 static uint32_t number_after(const char *prefix, const char *name)
@@ -176,6 +177,8 @@ static pg_status search_folder(pg_dumps *dumps, const char *folder, pg_error *er
         status = add_step(dumps, folder, place_by_name(dumps, folder).step, err);
     }
     if (status == PG_OK && !dumps->workers.count)
+        status = pg_find_kernel_dumps(dumps, folder, err);
+    if (status == PG_OK && !dumps->workers.count)
         return pg_fail(
             err, PG_NOT_FOUND,
             "%s holds no dump; name msprobe's dump_path, a step<N> or rank<M> folder in it, or a dump.json",
@@ -190,6 +193,8 @@ pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err)
         return search_folder(out, path, err);
     if (access(path, F_OK) != 0)
         return pg_fail_errno(err, "open", path);
+    if (pg_view_ends(pg_view_of(path), ".csv") || pg_view_ends(pg_view_of(path), ".CSV"))
+        return pg_find_kernel_dumps(out, path, err);
     char *copy = pg_copy_string(path);
     pg_status status =
         strcmp(basename(copy), "dump.json") == 0
@@ -203,8 +208,13 @@ pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err)
 
 void pg_dumps_free(pg_dumps *dumps)
 {
-    PG_EACH (worker, dumps->workers)
+    PG_EACH (worker, dumps->workers) {
+        PG_EACH (part, worker->kernel_parts)
+            free(*part);
+        free(worker->kernel_parts.at);
+        free(worker->passed_over);
         free(worker->folder);
+    }
     free(dumps->workers.at);
     free(dumps->empty_steps.at);
 }

@@ -7,6 +7,9 @@
 typedef struct {
     uint32_t step, rank;
     char *folder; /* its dump.json may be missing, if the job died early */
+    /* Only for a kernel dump: its folders, of which `folder` is the first, and an older run passed over. */
+    PG_VEC(char *) kernel_parts;
+    char *passed_over;
 } pg_worker;
 
 /* What the user named. */

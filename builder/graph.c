@@ -24,9 +24,10 @@ void pg_graph_free(pg_graph *graph)
 {
     if (!graph)
         return;
-    void *arrays[] = {graph->nodes.at,  graph->stems.at,  graph->slots.at,   graph->values.at,
-                      graph->forms.at,  graph->stacks.at, graph->notices.at, graph->children.at,
-                      graph->frames.at, graph->records.at};
+    void *arrays[] = {graph->nodes.at,       graph->stems.at,   graph->slots.at,   graph->values.at,
+                      graph->forms.at,       graph->stacks.at,  graph->notices.at, graph->children.at,
+                      graph->frames.at,      graph->records.at, graph->kernels.at, graph->tensor_origins.at,
+                      graph->kernel_words.at};
 
     for (size_t i = 0; i < PG_COUNT(arrays); i++)
         free(arrays[i]);

@@ -93,6 +93,8 @@ typedef struct {
     pg_string type, dtype_name, shape; /* torch.Tensor, torch.float32, [2, 3] */
     uint8_t kind, dtype;
     uint8_t unused[2];
+    pg_string format; /* of a kernel's tensor on the device: ND, NC1HWC0 */
+    uint32_t spare;
 } pg_form;
 
 typedef struct {
@@ -110,12 +112,45 @@ typedef struct {
     uint32_t micro_steps;
     uint32_t basis;
     uint32_t is_rounded; /* its statistics come from a .vis of msprobe's, which keeps six decimals */
+    float resolution;    /* the relative error of statistics that were printed with few digits, or 0 */
 } pg_graph_header;
 
 typedef struct {
     pg_string text; /* a sentence for the user */
     uint32_t fails; /* no job on this dump can pass, as when it is incomplete */
 } pg_notice;
+
+typedef enum {
+    PG_TASK_UNKNOWN,
+    PG_TASK_AI_CORE,
+    PG_TASK_AI_CPU,
+    PG_TASK_COMMUNICATION,
+    PG_TASK_OTHER,
+    PG_TASK_CLASS_COUNT
+} pg_task_class;
+
+/* What a kernel dump and its guides say of a node, beyond what an API has; see builder/kernel.h. */
+typedef struct {
+    pg_string true_name; /* with its slashes, if a guide has it */
+    pg_string folder;    /* where its files are, as an absolute path */
+    uint32_t task, stream;
+    pg_string graph_op;                        /* its op in the GE graph, flattened; "" if it has none */
+    pg_span originals, original_types, passes; /* in pg_graph.kernel_words; the types may be missing */
+    pg_string fusion_group;                    /* kernels with the same one were fused in the L1 buffer */
+    pg_string task_type;                       /* the profile's own word */
+    float duration;                            /* microseconds; negative if unknown */
+    uint32_t overflow_status;                  /* of its overflow record, or 0 */
+    pg_string overflow_unit;
+    uint8_t task_class;
+    uint8_t added_by_compiler, duration_is_mean;
+    uint8_t unused;
+} pg_kernel_facts;
+
+/* The tensor of the model, before any fusion, that a kernel's slot holds. */
+typedef struct {
+    pg_string op; /* flattened; "" if unknown */
+    uint32_t output;
+} pg_tensor_origin;
 
 typedef struct {
     pg_graph_header header;
@@ -129,6 +164,9 @@ typedef struct {
     PG_VEC(pg_notice) notices;
     pg_ids children, frames;
     pg_ids records; /* the nodes that have one, in dump order: roughly the order in which they finished */
+    PG_VEC(pg_kernel_facts) kernels;         /* by node; only for a kernel dump */
+    PG_VEC(pg_tensor_origin) tensor_origins; /* by slot; only with a GE graph */
+    pg_ids kernel_words;                     /* strings */
 } pg_graph;
 
 pg_graph *pg_graph_new(void);        /* holds "", the null value and the empty stack, but no node */

@@ -1,6 +1,6 @@
 /* Checks a graph that came from a file, so that no id in it can lead outside an array or round in a circle.
  */
-#include "builder/graph.h"
+#include "builder/kernel.h"
 
 static bool node_is_sound(const pg_graph *graph, uint32_t id)
 {
@@ -118,5 +118,5 @@ bool pg_graph_restore(pg_graph *graph)
 {
     return graph->nodes.count && graph->names.ends.count == graph->nodes.count && graph->values.count &&
            pg_pool_restore(&graph->names) && pg_pool_restore(&graph->strings) && data_is_sound(graph) &&
-           extras_are_sound(graph) && tree_is_sound(graph);
+           extras_are_sound(graph) && tree_is_sound(graph) && pg_kernels_are_sound(graph);
 }

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 static const pg_switch switches[] = {
-    {"json", NULL, offsetof(pg_invocation, json), " compare build ", "print the summary as JSON"},
+    {"json", NULL, offsetof(pg_invocation, json), " compare build redump ", "print the summary as JSON"},
     {"port", "N", offsetof(pg_invocation, port), " view ", "the port on 127.0.0.1 (any free one)"},
     {"no-open", NULL, offsetof(pg_invocation, no_open), " view ", "only print the URL"},
     {"threads", "N", offsetof(pg_invocation, threads), " compare build export view ", "cores to use (all)"},
@@ -121,7 +121,7 @@ void pg_print_command_help(const pg_command *command)
         if (takes(command, &switches[i]))
             print_option(NULL, switches[i].name, switches[i].argument, switches[i].help);
     pg_list_formats(&formats);
-    if (command->jobs)
+    if (command->jobs & ~PG_FOR_REDUMP)
         printf("\nFormats: %s.\n", pg_text_string(&formats));
     free(formats.at);
 }

@@ -40,6 +40,8 @@ pg_status pg_parse_count(uint32_t *out, const char *text, const char *name, uint
 /* Runs a job with progress on a terminal; Ctrl-C cancels it and leaves no half-written result. */
 pg_status pg_run_job_interactively(json_t **summary, const pg_options *options, pg_error *err);
 
+int pg_run_redump(pg_invocation *invocation);
+
 /* msprobe 1.2.1's command line: -f FRAMEWORK graph -i compare.json -o DIR. */
 int pg_run_msprobe_graph(char **words);
 /* msprobe 26's, from the word after graph_visualize: -tp TARGET -gp GOLDEN -o DIR. */

@@ -49,6 +49,8 @@ static const pg_command commands[] = {
     {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD, run_job},
     {"export", "RESULT", "Write other formats from a result folder", 1, 1, PG_FOR_EXPORT | PG_FOR_IMPORT,
      run_export},
+    {"redump", "RESULT", "Write dump configurations that cover only the suspects", 1, 1, PG_FOR_REDUMP,
+     pg_run_redump},
 };
 
 static void print_help(FILE *out)

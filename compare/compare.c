@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "compare/elementwise.h"
+#include "compare/filter.h"
 #include "compare/judge.h"
+#include "compare/kernel_rules.h"
 #include "compare/stored.h"
 
 static pg_status check_comparable(const pg_graph *target, const pg_graph *golden, pg_error *err)
@@ -11,6 +13,14 @@ static pg_status check_comparable(const pg_graph *target, const pg_graph *golden
     const pg_graph *graphs[] = {target, golden};
     const char *folders[2], *tasks[2];
 
+    if (pg_is_kernel_graph(target) != pg_is_kernel_graph(golden))
+        return pg_fail(err, PG_BAD_INPUT,
+                       "%s is a kernel (L2) dump, and the other run is not; dump both at one level",
+                       pg_graph_string(graphs[pg_is_kernel_graph(golden)],
+                                       graphs[pg_is_kernel_graph(golden)]->header.folder)
+                           .at);
+    if (pg_is_kernel_graph(target)) /* tensors have statistics too */
+        return PG_OK;
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         const pg_graph_header *header = &graphs[side]->header;
 
@@ -40,7 +50,9 @@ static void apply_rules(pg_matcher *matcher, const pg_compare_settings *settings
 {
     if (settings->layers)
         pg_layer_mapping_apply(settings->layers, matcher, settings->mode == PG_MATCH_EXACT);
-    if (settings->mode == PG_MATCH_AUTO)
+    if (pg_is_kernel_graph(matcher->side[PG_TARGET].graph))
+        pg_match_kernels(matcher, settings->mode == PG_MATCH_EXACT);
+    else if (settings->mode == PG_MATCH_AUTO)
         pg_match_auto(matcher);
     else if (settings->mode == PG_MATCH_FUZZY)
         pg_match_fuzzy(matcher);
@@ -91,12 +103,19 @@ static pg_status calibrate(pg_comparison *comparison, const pg_compare_settings 
     return status;
 }
 
+static pg_status conclude(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err)
+{
+    pg_judge_kernels(comparison);
+    pg_status status = settings->filter ? pg_filter_apply(settings->filter, comparison, err) : PG_OK;
+    pg_rank(comparison);
+    return status;
+}
+
 pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err)
 {
     if (!comparison->graph[PG_GOLDEN]) {
         pg_judge_alone(comparison);
-        pg_rank(comparison);
-        return PG_OK;
+        return conclude(comparison, settings, err);
     }
     pg_status status = check_comparable(comparison->graph[PG_TARGET], comparison->graph[PG_GOLDEN], err);
     if (status != PG_OK)
@@ -109,7 +128,7 @@ pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *setti
     if ((settings->noise && (status = calibrate(comparison, settings, err)) != PG_OK) ||
         (settings->policy && (status = pg_policy_apply(settings->policy, comparison, err)) != PG_OK))
         return status;
+    pg_allow_for_printing(comparison);
     pg_judge(comparison);
-    pg_rank(comparison);
-    return PG_OK;
+    return conclude(comparison, settings, err);
 }

@@ -24,6 +24,7 @@ typedef struct {
     struct pg_layer_mapping *layers;
     struct pg_pins *pins;
     struct pg_policy *policy;
+    struct pg_filter *filter;
     const struct pg_stored_matches *stored; /* of this step and rank, from an imported file */
     pg_graph *noise;                        /* a second golden run of this step and rank */
     const pg_watcher *watcher;

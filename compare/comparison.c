@@ -23,10 +23,13 @@ const char *const pg_finding_names[] = {NULL,
                                         "no-data",
                                         "drift",
                                         "transfer-differs",
-                                        "replicas-disagree"};
+                                        "replicas-disagree",
+                                        "overflow",
+                                        "format-differs"};
 const char *const pg_rule_names[] = {
-    "same-name", "call-order",   "same-place", "same-weights", "same-inputs",   "same-shapes", "same-op",
-    "fused",     "forward-twin", "recomputed", "same-members", "layer-mapping", "manual",      "stored"};
+    "same-name", "call-order", "same-place",   "same-weights", "same-inputs",          "same-shapes",
+    "same-op",   "fused",      "forward-twin", "recomputed",   "same-members",         "layer-mapping",
+    "manual",    "stored",     "renumbered",   "original-ops", "original-ops-inferred"};
 
 pg_comparison *pg_comparison_new(pg_graph *target, pg_graph *golden)
 {
@@ -113,7 +116,8 @@ bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match)
     const pg_graph *a = comparison->graph[PG_TARGET], *b = comparison->graph[PG_GOLDEN];
     uint32_t target = match->boundary[PG_TARGET], golden = match->boundary[PG_GOLDEN];
 
-    return !(pg_match_is_group(match) && a->nodes.at[target].kind == PG_API) &&
+    return !pg_match_is_by_originals(match) &&
+           !(pg_match_is_group(match) && a->nodes.at[target].kind == PG_API) &&
            pg_view_equal(pg_node_op(a, target), pg_node_op(b, golden)) &&
            pg_view_equal(pg_graph_string(a, a->header.framework), pg_graph_string(b, b->header.framework));
 }

@@ -26,6 +26,9 @@ typedef enum {
     PG_RULE_LAYER_MAPPING,
     PG_RULE_MANUAL,
     PG_RULE_STORED,
+    PG_RULE_RENUMBERED,
+    PG_RULE_ORIGINAL_OPS,
+    PG_RULE_ORIGINAL_OPS_INFERRED,
     PG_RULE_COUNT
 } pg_rule;
 
@@ -47,6 +50,7 @@ enum {
     PG_DIFFERS_IN_CHECKSUM = 8,
     PG_DIFFERS_IN_FINITENESS = 16,
     PG_DIFFERS_IN_REQUIRES_GRAD = 32,
+    PG_DIFFERS_IN_FORMAT = 64, /* on the device; shapes and sizes then tell nothing */
 };
 
 typedef struct {
@@ -113,6 +117,8 @@ typedef enum {
     PG_FINDING_DRIFT,
     PG_FINDING_TRANSFER,
     PG_FINDING_REPLICAS_DISAGREE,
+    PG_FINDING_OVERFLOW,
+    PG_FINDING_FORMAT_DIFFERS,
     PG_FINDING_COUNT
 } pg_finding;
 
@@ -144,11 +150,15 @@ typedef struct {
     uint32_t tier;             /* lower tiers rank first, across graphs too */
 } pg_suspect;
 
+/* What a filter makes of a node. Only those that are shown count towards the verdict. */
+typedef enum { PG_SHOWN, PG_HOLDS_SHOWN, PG_FILTERED_OUT } pg_showing;
+
 typedef struct {
     uint32_t match; /* or PG_NONE */
     uint8_t state;
     uint8_t worst; /* the worst of pass, inherited, warning and error in the subtree; else its own state */
-    uint8_t unused[2];
+    uint8_t showing;
+    uint8_t unused;
 } pg_standing;
 
 typedef struct {
@@ -188,6 +198,16 @@ static inline const pg_match *pg_match_of(const pg_comparison *comparison, pg_si
     uint32_t match = comparison->standing[side].at[node].match;
 
     return match == PG_NONE ? NULL : &comparison->matches.at[match];
+}
+
+static inline bool pg_is_filtered_out(const pg_comparison *comparison, pg_side side, uint32_t node)
+{
+    return node != PG_ROOT && comparison->standing[side].at[node].showing == PG_FILTERED_OUT;
+}
+
+static inline bool pg_match_is_by_originals(const pg_match *match)
+{
+    return match->rule == PG_RULE_ORIGINAL_OPS || match->rule == PG_RULE_ORIGINAL_OPS_INFERRED;
 }
 
 static inline bool pg_match_is_group(const pg_match *match)

@@ -2,7 +2,7 @@
 #include "compare/compare.h"
 #include "compare/elementwise.h"
 #include "compare/judge.h"
-#include "compare/matcher.h"
+#include "compare/kernel_rules.h"
 
 static void members_of(pg_ids members[2], const pg_comparison *comparison, const pg_match *match)
 {
@@ -70,13 +70,22 @@ static pg_comparison *blank_copy(const pg_comparison *base)
     return copy;
 }
 
+static void conclude(pg_comparison *edited, const pg_comparison *base)
+{
+    pg_judge_kernels(edited);
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        for (uint32_t node = 0; node < base->standing[side].count; node++)
+            edited->standing[side].at[node].showing = base->standing[side].at[node].showing;
+    pg_rank(edited);
+}
+
 pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *edits, size_t count)
 {
     pg_comparison *edited = blank_copy(base);
 
     if (!base->graph[PG_GOLDEN]) {
         pg_judge_alone(edited);
-        pg_rank(edited);
+        conclude(edited, base);
         return edited;
     }
     pg_comparison *draft = blank_copy(base);
@@ -95,6 +104,6 @@ pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *ed
     PG_EACH (allowance, base->allowances)
         PG_PUSH(edited->allowances, *allowance);
     pg_judge(edited);
-    pg_rank(edited);
+    conclude(edited, base);
     return edited;
 }

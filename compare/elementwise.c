@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/parallel.h"
+#include "builder/kernel.h"
 #include "compare/metrics.h"
 #include "compare/tally.h"
 
@@ -39,7 +40,8 @@ struct pass {
 /* Changes when the folder is dumped into again. */
 static uint64_t stamp_of(const pg_graph *graph)
 {
-    char *path = pg_join_path(pg_graph_string(graph, graph->header.folder).at, "dump.json");
+    char *path = pg_join_path(pg_graph_string(graph, graph->header.folder).at,
+                              pg_is_kernel_graph(graph) ? "." : "dump.json");
     struct stat facts = {0};
 
     stat(path, &facts);
@@ -80,8 +82,10 @@ pg_tensor_outcome pg_open_tensor_pair(pg_tiles *tiles, const pg_tensor_folder fo
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         const pg_graph *graph = comparison->graph[side];
 
-        sound &= !pg_tensor_open(&tiles->file[side], folders[side],
-                                 pg_graph_string(graph, graph->slots.at[slots[side]].data_name));
+        sound &= pg_is_kernel_graph(graph)
+                     ? !pg_open_kernel_tensor(&tiles->file[side], graph, slots[side])
+                     : !pg_tensor_open(&tiles->file[side], folders[side],
+                                       pg_graph_string(graph, graph->slots.at[slots[side]].data_name));
     }
     return !sound                 ? PG_TENSORS_UNREADABLE
            : pg_tiles_plan(tiles) ? PG_TENSORS_COMPARED
@@ -221,7 +225,7 @@ static bool has_two_files(const pg_comparison *comparison, const pg_slot_pair *p
         const pg_graph *graph = comparison->graph[side];
 
         if (pair->slot[side] == PG_NONE || !graph->slots.at[pair->slot[side]].data_name ||
-            !pg_slot_is_tensor(graph, pair->slot[side]))
+            !pg_slot_is_tensor(graph, pair->slot[side]) || pair->differences & PG_DIFFERS_IN_FORMAT)
             return false;
         dtypes[side] = pg_slot_form(graph, pair->slot[side])->dtype;
     }

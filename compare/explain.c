@@ -4,6 +4,7 @@
 
 #include "base/json_write.h"
 #include "builder/ops.h"
+#include "compare/kernel_rules.h"
 #include "compare/metrics.h"
 #include "compare/tensor_words.h"
 
@@ -32,6 +33,10 @@ static const char *field_for(const pg_verdict *verdict, const pg_slot_pair *pair
         return "requires_grad";
     case PG_FINDING_SURPLUS_SLOT:
         return "value";
+    case PG_FINDING_FORMAT_DIFFERS:
+        return "format";
+    case PG_FINDING_OVERFLOW:
+        return pg_stat_names[pair->stat];
     case PG_FINDING_NON_FINITE:
         return pg_stat_names[pair->differences & PG_DIFFERS_IN_FINITENESS ? pair->stat : PG_MAXIMUM];
     default:
@@ -62,6 +67,8 @@ static void show_field(struct facts *facts, const pg_graph *graph, pg_side side,
     }
     if (pg_view_is(field, "requires_grad"))
         pg_text_add(out, graph->slots.at[slot].requires_grad == PG_GRAD_ON ? "True" : "False");
+    else if (pg_view_is(field, "format"))
+        pg_text_add(out, form->format ? pg_graph_string(graph, form->format).at : "the default");
     else if (form->kind == PG_NULL)
         pg_text_add(out, "None");
     else if (pg_view_is(field, "value") && form->kind == PG_TENSOR)
@@ -281,6 +288,7 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
         [PG_FINDING_DTYPE_DIFFERS] = "the runs use different types, so the narrower sets the noise: ",
         [PG_FINDING_CHOICE_FLIPS] =
             "rounding noise flipped a discrete choice, such as top-k routing or a ReLU gate: ",
+        [PG_FINDING_FORMAT_DIFFERS] = "the runs use different formats, so only statistics are compared: ",
         [PG_FINDING_SURPLUS_SLOT] = "only one run has this slot: ",
         [PG_FINDING_CHECKSUM_DIFFERS] = "the bits first differ here: ",
         [PG_FINDING_DRIFT] = "with no single jump, the error has crept up past what rounding explains: ",
@@ -297,6 +305,10 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
     } else if (finding == PG_FINDING_GAP && facts.read_later) {
         add_inputs_agree(out, facts.verdict);
         pg_text_printf(out, "its result is off where %s reads it: ", facts.other);
+        add_difference(out, &facts);
+    } else if (finding == PG_FINDING_OVERFLOW) {
+        pg_explain_overflow(out, comparison, node);
+        pg_text_add(out, facts.field ? "; " : "");
         add_difference(out, &facts);
     } else if (finding == PG_FINDING_GAP) {
         pg_text_printf(out, "the error arose between %s and this node, in work that was not compared: ",
@@ -326,6 +338,8 @@ void pg_explain_facts(pg_text *out, const pg_comparison *comparison, uint32_t no
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         if (facts.shown[side].size)
             pg_json_view(out, pg_side_names[side], pg_text_view(&facts.shown[side]));
+    if (facts.verdict->finding == PG_FINDING_OVERFLOW)
+        pg_write_overflow_facts(out, comparison, node);
     if (facts.other)
         pg_json_string(out, "other", facts.other);
     if (comparison->graph[PG_GOLDEN] && comparison->standing[PG_TARGET].at[node].state <= PG_ERROR) {

@@ -41,7 +41,8 @@ static bool is_discrete(const pg_form *form)
 
 static bool differs_in_size(const pg_trial *trial, const pg_slot_pair *pair)
 {
-    return form_on(trial, pair, PG_TARGET)->elements != form_on(trial, pair, PG_GOLDEN)->elements;
+    return !(pair->differences & PG_DIFFERS_IN_FORMAT) &&
+           form_on(trial, pair, PG_TARGET)->elements != form_on(trial, pair, PG_GOLDEN)->elements;
 }
 
 pg_level pg_allowed_level(const pg_trial *trial, pg_level expected)

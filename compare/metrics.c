@@ -1,4 +1,5 @@
 #include "compare/metrics.h"
+#include "compare/kernel_rules.h"
 
 #include <math.h>
 
@@ -115,6 +116,17 @@ static pg_stat find_new_non_finite(const pg_value *a, const pg_value *b, bool ma
     return isnan(a->stats[PG_NORM]) != isnan(b->stats[PG_NORM]) ? PG_NORM : PG_STAT_COUNT;
 }
 
+/* A tiled format pads a tensor with zeros. That keeps its Norm, and its extremes as far as they reach past 0.
+ */
+static const pg_value *as_if_padded(pg_value *copy, const pg_value *value)
+{
+    *copy = *value;
+    copy->stat_types[PG_MEAN] = PG_STAT_NULL;
+    copy->stats[PG_MAXIMUM] = value->stats[PG_MAXIMUM] < 0 ? 0 : value->stats[PG_MAXIMUM];
+    copy->stats[PG_MINIMUM] = value->stats[PG_MINIMUM] > 0 ? 0 : value->stats[PG_MINIMUM];
+    return copy;
+}
+
 pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_SIDE_COUNT],
                        pg_reading reading)
 {
@@ -122,12 +134,19 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
     const pg_value *a = pg_slot_value(target, slots[PG_TARGET]), *b = pg_slot_value(golden, slots[PG_GOLDEN]);
     const pg_form *form_a = &target->forms.at[a->form], *form_b = &golden->forms.at[b->form];
     pg_distance distance = {.stat = PG_NORM,
-                            .measured = a->stat_types[PG_MAXIMUM] && b->stat_types[PG_MAXIMUM]};
+                            .measured = (a->stat_types[PG_MAXIMUM] && b->stat_types[PG_MAXIMUM]) ||
+                                        (a->stat_types[PG_NORM] && b->stat_types[PG_NORM])};
+    pg_value padded[PG_SIDE_COUNT];
 
     if (!distance.measured ||
         (a->stats[0] == b->stats[0] && a->stats[1] == b->stats[1] && a->stats[2] == b->stats[2] &&
          a->stats[3] == b->stats[3] && form_a->elements == form_b->elements))
         return distance;
+    if (form_a->elements != form_b->elements && pg_formats_differ(comparison, slots)) {
+        a = as_if_padded(&padded[PG_TARGET], a);
+        b = as_if_padded(&padded[PG_GOLDEN], b);
+        form_a = form_b = form_a->elements < form_b->elements ? form_a : form_b;
+    }
     bool masked = pg_value_is_masked(a) && pg_value_is_masked(b);
     if (masked && a->stats[PG_MAXIMUM] == a->stats[PG_MINIMUM] &&
         b->stats[PG_MAXIMUM] == b->stats[PG_MINIMUM])

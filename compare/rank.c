@@ -6,7 +6,7 @@ static pg_state sum_up(pg_comparison *comparison, pg_side side, uint32_t node)
 {
     const pg_graph *graph = comparison->graph[side];
     pg_standing *standing = &comparison->standing[side].at[node];
-    pg_state worst = standing->state;
+    pg_state worst = standing->showing == PG_SHOWN ? standing->state : PG_NOT_COMPARED;
 
     PG_EACH_CHILD (child, graph, node) {
         pg_state inside = sum_up(comparison, side, *child);
@@ -46,7 +46,9 @@ static bool is_suspect(const pg_comparison *comparison, uint32_t node)
     pg_state state = comparison->standing[PG_TARGET].at[node].state;
     const pg_match *match = pg_match_of(comparison, PG_TARGET, node);
 
-    return (state == PG_WARNING || state == PG_ERROR) && (!match || match->boundary[PG_TARGET] == node);
+    return (state == PG_WARNING || state == PG_ERROR) &&
+           comparison->standing[PG_TARGET].at[node].showing == PG_SHOWN &&
+           (!match || match->boundary[PG_TARGET] == node);
 }
 
 struct candidate {

@@ -1,6 +1,6 @@
 /* Pairs the slots of each match, by name and then by what is left, and notes how each pair differs. */
 #include "builder/ops.h"
-#include "compare/matcher.h"
+#include "compare/kernel_rules.h"
 #include "compare/metrics.h"
 
 enum { REACH = 64 }; /* how many leftover slots are tried for each */
@@ -73,10 +73,13 @@ static pg_slot_pair measure_pair(const struct pairing *pairing, uint32_t target_
         pair.differences = (same_text(pairing, form_a->shape, form_b->shape) ? 0 : PG_DIFFERS_IN_SHAPE) |
                            (form_a->dtype == form_b->dtype ? 0 : PG_DIFFERS_IN_DTYPE) |
                            (grad_a && grad_b && grad_a != grad_b ? PG_DIFFERS_IN_REQUIRES_GRAD : 0);
+        if (form_a->format + form_b->format && pg_formats_differ(pairing->comparison, pair.slot))
+            pair.differences = (pair.differences & ~PG_DIFFERS_IN_SHAPE) | PG_DIFFERS_IN_FORMAT;
         if (form_a->dtype != form_b->dtype && PG_MIN(form_a->dtype, form_b->dtype) == PG_DTYPE_BOOL &&
             PG_MAX(form_a->dtype, form_b->dtype) != PG_DTYPE_INTEGER)
             distance = (pg_distance){.stat = PG_NORM}; /* a boolean mask against an additive one */
-        if (target->header.basis == PG_BY_CHECKSUM && a->text && b->text) {
+        if (target->header.basis == PG_BY_CHECKSUM && a->text && b->text &&
+            !(pair.differences & PG_DIFFERS_IN_FORMAT)) {
             pair.differences |= same_text(pairing, a->text, b->text) ? 0 : PG_DIFFERS_IN_CHECKSUM;
             distance.measured = true;
         }
@@ -243,7 +246,8 @@ static void list_slots(pg_ids *out, const struct pairing *pairing, const pg_matc
         PG_EACH_SLOT (slot, graph, member) {
             uint32_t producer = graph->slots.at[slot].producer;
             bool inner = pg_slot_is_result(graph, slot)
-                             ? member != boundary && graph->nodes.at[member].direction != PG_BACKWARD
+                             ? member != boundary && !pg_match_is_by_originals(match) &&
+                                   graph->nodes.at[member].direction != PG_BACKWARD
                              : producer != PG_NONE &&
                                    comparison->standing[side].at[graph->slots.at[producer].node].match ==
                                        comparison->standing[side].at[member].match;
@@ -272,7 +276,7 @@ static bool is_doubtful(const struct pairing *pairing, const pg_slot_pair *pair,
     const pg_node *node = &target->nodes.at[target->slots.at[a].node];
 
     if (node->direction != PG_BACKWARD || node->kind != PG_API || pairing->same_call ||
-        !pg_slot_is_result(target, a) ||
+        pg_is_kernel_graph(target) || !pg_slot_is_result(target, a) ||
         pair->error <= 2 * PG_MAX(pg_dtype_epsilon(pg_slot_form(target, a)->dtype),
                                   pg_dtype_epsilon(pg_slot_form(golden, b)->dtype)))
         return false;
@@ -321,7 +325,9 @@ static void pair_match(struct pairing *pairing, pg_match *match)
         PG_PUSH(pairing->mates, PG_NONE);
     for (uint32_t j = 0; j < pairing->slots[PG_GOLDEN].count; j++)
         PG_PUSH(pairing->taken, false);
-    if (as_run) {
+    if (pg_match_is_by_originals(match)) {
+        pg_pair_by_origin(pairing->matcher, match, pairing->slots, pairing->mates.at, pairing->taken.at);
+    } else if (as_run) {
         uint32_t a = pg_first_tensor(pairing->target->graph, match->boundary[PG_TARGET], true);
         uint32_t b = pg_first_tensor(pairing->golden->graph, match->boundary[PG_GOLDEN], true);
 

@@ -233,7 +233,9 @@ static pg_status fill(struct table *table, const pg_draft *draft, pg_error *err)
         pg_ids nodes = list_nodes(graph);
 
         for (uint32_t i = 0; i < nodes.count && status == PG_OK; i++) {
-            if (nodes.at[i] != PG_ROOT && graph->nodes.at[nodes.at[i]].kind != PG_COLLECTION)
+            if (nodes.at[i] != PG_ROOT &&
+                table->comparison->standing[side].at[nodes.at[i]].showing == PG_SHOWN &&
+                graph->nodes.at[nodes.at[i]].kind != PG_COLLECTION)
                 add_node(table, side, nodes.at[i]);
             if (table->out.size < FLUSH_BYTES)
                 continue;

@@ -51,21 +51,15 @@ struct layout {
     }
 
 static const struct layout graph_layout[] = {
-    ARRAY(pg_graph, "name", names.bytes),
-    ARRAY(pg_graph, "nameix", names.ends),
-    ARRAY(pg_graph, "text", strings.bytes),
-    ARRAY(pg_graph, "textix", strings.ends),
-    ARRAY(pg_graph, "node", nodes),
-    ARRAY(pg_graph, "stem", stems),
-    ARRAY(pg_graph, "slot", slots),
-    ARRAY(pg_graph, "value", values),
-    ARRAY(pg_graph, "form", forms),
-    ARRAY(pg_graph, "stack", stacks),
-    ARRAY(pg_graph, "notice", notices),
-    ARRAY(pg_graph, "child", children),
-    ARRAY(pg_graph, "frame", frames),
-    ARRAY(pg_graph, "record", records),
-    {""},
+    ARRAY(pg_graph, "name", names.bytes),    ARRAY(pg_graph, "nameix", names.ends),
+    ARRAY(pg_graph, "text", strings.bytes),  ARRAY(pg_graph, "textix", strings.ends),
+    ARRAY(pg_graph, "node", nodes),          ARRAY(pg_graph, "stem", stems),
+    ARRAY(pg_graph, "slot", slots),          ARRAY(pg_graph, "value", values),
+    ARRAY(pg_graph, "form", forms),          ARRAY(pg_graph, "stack", stacks),
+    ARRAY(pg_graph, "notice", notices),      ARRAY(pg_graph, "child", children),
+    ARRAY(pg_graph, "frame", frames),        ARRAY(pg_graph, "record", records),
+    ARRAY(pg_graph, "kernel", kernels),      ARRAY(pg_graph, "kerorg", tensor_origins),
+    ARRAY(pg_graph, "kerwrd", kernel_words), {""},
 };
 
 static const struct layout comparison_layout[] = {

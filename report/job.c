@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/parallel.h"
 #include "builder/build.h"
+#include "builder/kernel.h"
+#include "compare/kernel.h"
 #include "compare/overrides.h"
 #include "report/export.h"
 #include "report/graph_file.h"
@@ -18,6 +20,7 @@ struct job {
     pg_options options;
     const pg_progress *progress;
     pg_compare_settings settings;
+    pg_kernel_guides guides[PG_SIDE_COUNT];
     pg_plan plan;
     pg_import *import;    /* NULL if the job reads dumps */
     char *staging;        /* NULL if nothing is written */
@@ -49,13 +52,24 @@ static uint64_t mix_file(uint64_t hash, const char *path)
 }
 
 /* Of all that decides a graph file's content. */
-static uint64_t fingerprint_of(const pg_unit *unit, const pg_options *options)
+static uint64_t fingerprint_of(const pg_unit *unit, const pg_plan *plan, const pg_options *options)
 {
     uint64_t hash = pg_mix(pg_hash(PG_VERSION, sizeof PG_VERSION), options->match);
 
     if (pg_is_importable(options->target))
         hash = mix_file(pg_mix(hash, options->rematch), options->target);
+    hash = pg_mix_filter_terms(hash, &options->filter);
     for (int run = 0; run < PG_RUN_COUNT; run++) {
+        const pg_worker *kernels = pg_kernel_worker(plan, run, unit->folders[run]);
+
+        for (uint32_t part = 0; kernels && part < kernels->kernel_parts.count; part++) {
+            char *table = pg_join_path(kernels->kernel_parts.at[part], "statistic.csv");
+
+            hash = mix_file(mix_file(hash, kernels->kernel_parts.at[part]), table);
+            hash = mix_file(mix_file(hash, options->ge_graph[run != PG_TARGET]),
+                            options->profile[run != PG_TARGET]);
+            free(table);
+        }
         for (const char *const *name = pg_dump_files; *name && unit->folders[run]; name++) {
             char *path = pg_join_path(unit->folders[run], *name);
 
@@ -70,6 +84,11 @@ static pg_status build_run(void *context, uint32_t run, pg_error *err)
 {
     struct work *work = context;
     const char *folder = work->unit->folders[run];
+    const pg_worker *kernels = pg_kernel_worker(&work->job->plan, (int)run, folder);
+
+    if (kernels)
+        return pg_build_kernel_graph(&work->graphs[run], kernels, &work->job->guides[run != PG_TARGET],
+                                     pg_best_kernel()->widen, err);
     pg_status status = folder ? pg_build_graph(&work->graphs[run], folder, err) : PG_OK;
     pg_graph *graph = work->graphs[run];
 
@@ -112,7 +131,7 @@ static pg_status run_unit(void *context, uint32_t index, pg_error *err)
     struct job *job = context;
     struct work work = {job, &job->plan.units.at[index]};
     pg_place place = work.unit->place;
-    uint64_t fingerprint = fingerprint_of(work.unit, &job->options);
+    uint64_t fingerprint = fingerprint_of(work.unit, &job->plan, &job->options);
     char *name = pg_format("step%u-rank%u.%016" PRIx64 ".graph", place.step, place.rank, fingerprint);
     char *path = job->staging ? pg_join_path(job->staging, name) : NULL;
     pg_status status = job->import
@@ -155,7 +174,19 @@ static pg_status read_overrides(pg_compare_settings *settings, const pg_options 
         status = pg_pins_read(&settings->pins, options->pairs, err);
     if (status == PG_OK && options->policy)
         status = pg_policy_read(&settings->policy, options->policy, err);
-    return status;
+    return status == PG_OK ? pg_filter_new(&settings->filter, &options->filter, 0, err) : status;
+}
+
+static pg_status read_guides(void *context, uint32_t side, pg_error *err)
+{
+    struct job *job = context;
+    const char *ge_graph = job->options.ge_graph[side], *profile = job->options.profile[side];
+    const pg_dumps *dumps = &job->plan.dumps[side];
+
+    if ((ge_graph || profile) && !(dumps->workers.count && dumps->workers.at[0].kernel_parts.count))
+        return pg_fail(err, PG_BAD_INPUT, "%s tells of kernels, but the %s run is no kernel (L2) dump",
+                       ge_graph ? ge_graph : profile, pg_side_names[side]);
+    return pg_kernel_guides_read(&job->guides[side], ge_graph, profile, err);
 }
 
 static void report_unused_overrides(const struct job *job)
@@ -163,11 +194,16 @@ static void report_unused_overrides(const struct job *job)
     const pg_compare_settings *settings = &job->settings;
     char *notices[] = {settings->layers ? pg_layer_mapping_unused(settings->layers) : NULL,
                        settings->pins ? pg_pins_unused(settings->pins) : NULL,
-                       settings->policy ? pg_policy_unused(settings->policy) : NULL};
+                       settings->policy ? pg_policy_unused(settings->policy) : NULL,
+                       settings->filter ? pg_filter_unused(settings->filter) : NULL,
+                       settings->filter ? pg_filter_hidden(settings->filter) : NULL};
+    char *problem = settings->filter ? pg_filter_problem(settings->filter) : NULL;
 
     for (size_t i = 0; i < PG_COUNT(notices); i++)
         if (notices[i])
             pg_summary_add_notice(job->summary, notices[i]);
+    if (problem)
+        pg_summary_add_problem(job->summary, problem);
 }
 
 static pg_status publish(const struct job *job, pg_error *err)
@@ -193,6 +229,7 @@ static pg_status run(struct job *job, pg_error *err)
         (status = pg_is_importable(options->target)
                       ? pg_import_open(&job->import, &job->plan, job->summary, options, err)
                       : pg_make_plan(&job->plan, job->summary, options, err)) != PG_OK ||
+        (status = pg_parallel(PG_SIDE_COUNT, read_guides, job, err)) != PG_OK ||
         (options->output && (status = pg_make_output_folder(options, err)) != PG_OK) ||
         (options->output && (status = pg_result_stage(&job->staging, options->output, err)) != PG_OK))
         return status;
@@ -226,6 +263,9 @@ pg_status pg_run_job(json_t **summary, const pg_options *options, const pg_progr
     pg_layer_mapping_free(job.settings.layers);
     pg_pins_free(job.settings.pins);
     pg_policy_free(job.settings.policy);
+    pg_filter_free(job.settings.filter);
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        pg_kernel_guides_free(&job.guides[side]);
     *summary = status == PG_OK ? job.summary : NULL;
     if (status != PG_OK)
         json_decref(job.summary);

@@ -5,10 +5,11 @@
 #include "report/export.h"
 
 #define FIELD(name) offsetof(pg_options, name)
-enum { EVERY_JOB = PG_FOR_COMPARE | PG_FOR_BUILD | PG_FOR_EXPORT };
+enum { EVERY_JOB = PG_FOR_COMPARE | PG_FOR_BUILD | PG_FOR_EXPORT, ON_DUMPS = PG_FOR_COMPARE | PG_FOR_BUILD };
 
 const pg_option pg_option_table[] = {
-    {"output", "o", PG_OPTION_OUTPUT_PATH, EVERY_JOB, FIELD(output), "DIR", "the folder to write to"},
+    {"output", "o", PG_OPTION_OUTPUT_PATH, EVERY_JOB | PG_FOR_REDUMP, FIELD(output), "DIR",
+     "the folder to write to"},
     {"format", NULL, PG_OPTION_FORMAT, EVERY_JOB, FIELD(formats), "F",
      "also write this format; may be repeated"},
     {"match", NULL, PG_OPTION_CHOICE, PG_FOR_COMPARE, FIELD(match), "auto|exact|fuzzy",
@@ -29,12 +30,42 @@ const pg_option pg_option_table[] = {
      "export whole stacks, not shortened ones"},
     {"rematch", NULL, PG_OPTION_FLAG, PG_FOR_IMPORT, FIELD(rematch), NULL,
      "pair an imported file's nodes anew, but for manual matches"},
+    {"op-type", NULL, PG_OPTION_TERMS, ON_DUMPS, FIELD(filter.types), "TYPE,...",
+     "keep only the ops of these types"},
+    {"op-name", NULL, PG_OPTION_TERMS, ON_DUMPS, FIELD(filter.names), "NAME,...",
+     "or of these names; name-regex(RE) is a pattern"},
+    {"task-class", NULL, PG_OPTION_TERMS, ON_DUMPS, FIELD(filter.task_classes), "CLASS,...",
+     "keep only ai-core, ai-cpu, communication, other or unknown kernels"},
+    {"ge-graph", NULL, PG_OPTION_INPUT_PATH, ON_DUMPS, FIELD(ge_graph[PG_TARGET]), "JSON",
+     "a kernel dump's GE graph, for fusion and edges"},
+    {"golden-ge-graph", NULL, PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(ge_graph[PG_GOLDEN]), "JSON",
+     "the golden run's"},
+    {"profile", NULL, PG_OPTION_INPUT_PATH, ON_DUMPS, FIELD(profile[PG_TARGET]), "CSV",
+     "a kernel dump's op_summary or kernel_details, or their folder"},
+    {"golden-profile", NULL, PG_OPTION_INPUT_PATH, PG_FOR_COMPARE, FIELD(profile[PG_GOLDEN]), "CSV",
+     "the golden run's"},
+    {"top", NULL, PG_OPTION_COUNT, PG_FOR_REDUMP, FIELD(redump.top), "N", "how many suspects to dump (5)"},
+    {"node", NULL, PG_OPTION_TERMS, PG_FOR_REDUMP, FIELD(redump.nodes), "NAME,...",
+     "dump these nodes instead"},
+    {"at-step", NULL, PG_OPTION_COUNT, PG_FOR_REDUMP, FIELD(redump.step), "N", "only those of this step"},
+    {"at-rank", NULL, PG_OPTION_COUNT, PG_FOR_REDUMP, FIELD(redump.rank), "N", "only those of this rank"},
+    {"task", NULL, PG_OPTION_CHOICE, PG_FOR_REDUMP, FIELD(redump.task), "tensor|statistics|overflow",
+     "what to dump (tensor)"},
+    {"range", NULL, PG_OPTION_FLAG, PG_FOR_REDUMP, FIELD(redump.range), NULL,
+     "dump everything from the first node to the last"},
+    {"dump-path", NULL, PG_OPTION_TEXT, PG_FOR_REDUMP, FIELD(redump.dump_path), "PATH",
+     "where the runs will write (./redump)"},
+    {"dump-step", NULL, PG_OPTION_TEXT, PG_FOR_REDUMP, FIELD(redump.dump_step), "STEPS",
+     "ACL's dump_step, such as 0|3-5"},
     {NULL},
 };
 
 pg_options pg_default_options(void)
 {
-    return (pg_options){.match = PG_MATCH_AUTO, .fail_on = PG_FAIL_ON_ERROR, .min_coverage = 0.5};
+    return (pg_options){.match = PG_MATCH_AUTO,
+                        .fail_on = PG_FAIL_ON_ERROR,
+                        .min_coverage = 0.5,
+                        .redump = {.top = 5, .step = PG_NONE, .rank = PG_NONE, .dump_path = "./redump"}};
 }
 
 bool pg_option_name_is(pg_view given, const char *name)
@@ -87,6 +118,23 @@ static pg_status set_percent(double *out, const pg_option *option, const char *v
     return PG_OK;
 }
 
+static pg_status set_count(uint32_t *out, const pg_option *option, const char *value, pg_error *err)
+{
+    if (strlen(value) > 9 || !pg_view_is_digits(pg_view_of(value)))
+        return pg_fail(err, PG_BAD_INPUT, "%s is a whole number, not '%s'", option->name, value);
+    *out = (uint32_t)strtoul(value, NULL, 10);
+    return PG_OK;
+}
+
+static pg_status add_terms(pg_terms *out, const pg_option *option, const char *value, pg_error *err)
+{
+    if (out->count == PG_MOST_TERM_LISTS)
+        return pg_fail(err, PG_TOO_LARGE, "%s is given more than %d times; join its values with commas",
+                       option->name, PG_MOST_TERM_LISTS);
+    out->at[out->count++] = value;
+    return PG_OK;
+}
+
 void pg_list_formats(pg_text *out)
 {
     for (const pg_export_format *format = pg_formats; format->name; format++)
@@ -130,6 +178,10 @@ pg_status pg_set_option(pg_options *options, const pg_option *option, const char
         return set_choice(field, option, value, err);
     case PG_OPTION_PERCENT:
         return set_percent(field, option, value, err);
+    case PG_OPTION_COUNT:
+        return set_count(field, option, value, err);
+    case PG_OPTION_TERMS:
+        return add_terms(field, option, value, err);
     case PG_OPTION_FORMAT:
         return add_formats(field, value, err);
     default:

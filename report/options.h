@@ -2,8 +2,20 @@
 #ifndef PG_REPORT_OPTIONS_H
 #define PG_REPORT_OPTIONS_H
 #include "compare/compare.h"
+#include "compare/filter.h"
 
 typedef enum { PG_FAIL_ON_ERROR, PG_FAIL_ON_WARNING, PG_FAIL_NEVER } pg_fail_on;
+
+typedef enum { PG_REDUMP_TENSOR, PG_REDUMP_STATISTICS, PG_REDUMP_OVERFLOW } pg_redump_task;
+
+typedef struct {
+    pg_terms nodes; /* none: the first `top` suspects */
+    uint32_t top;
+    uint32_t step, rank; /* PG_NONE for any */
+    unsigned task;       /* pg_redump_task */
+    bool range;
+    const char *dump_path, *dump_step; /* the latter may be NULL */
+} pg_redump_options;
 
 /* Strings are borrowed. */
 typedef struct {
@@ -17,6 +29,9 @@ typedef struct {
     bool complete_stack, rematch;
     const char *vis_stamp; /* names .vis files as msprobe does, with this time; else NULL */
     unsigned vis_level;    /* with it, the pg_folder_level of the dumps */
+    const char *ge_graph[PG_SIDE_COUNT], *profile[PG_SIDE_COUNT];
+    pg_filter_terms filter;
+    pg_redump_options redump;
 } pg_options;
 
 typedef enum {
@@ -26,10 +41,13 @@ typedef enum {
     PG_OPTION_CHOICE,
     PG_OPTION_PERCENT,
     PG_OPTION_FORMAT,
+    PG_OPTION_TERMS, /* each value adds to a pg_terms */
+    PG_OPTION_TEXT,
+    PG_OPTION_COUNT,
 } pg_option_type;
 
 /* The jobs that an option has a meaning for. */
-enum { PG_FOR_COMPARE = 1, PG_FOR_BUILD = 2, PG_FOR_EXPORT = 4, PG_FOR_IMPORT = 8 };
+enum { PG_FOR_COMPARE = 1, PG_FOR_BUILD = 2, PG_FOR_EXPORT = 4, PG_FOR_IMPORT = 8, PG_FOR_REDUMP = 16 };
 
 typedef struct {
     const char *name;       /* after "--" */

@@ -37,7 +37,7 @@ static bool step_is_blank(const pg_dumps *dumps, uint32_t step)
     if (dumps->level != PG_RUN_FOLDER || dumps->workers.at[0].step == step || last_step(dumps) != step)
         return false;
     PG_EACH (worker, dumps->workers)
-        if (worker->step == step && !is_blank(worker->folder))
+        if (worker->step == step && (worker->kernel_parts.count || !is_blank(worker->folder)))
             return false;
     return true;
 }
@@ -104,7 +104,7 @@ static bool was_selected(const pg_worker *worker, const pg_dumps *other, struct 
 static bool has_dump(json_t *summary, const pg_worker *worker)
 {
     char *path = pg_join_path(worker->folder, "dump.json");
-    bool exists = pg_exists(path);
+    bool exists = worker->kernel_parts.count || pg_exists(path);
 
     if (!exists)
         pg_summary_add_problem(summary, pg_format("%s is missing; did that worker start?", path));
@@ -183,6 +183,14 @@ pg_status pg_make_plan(pg_plan *plan, json_t *summary, const pg_options *options
         if (has_dump(summary, worker))
             PG_PUSH(plan->units, {{worker->step, worker->rank}, {worker->folder}});
     return PG_OK;
+}
+
+const pg_worker *pg_kernel_worker(const pg_plan *plan, int run, const char *folder)
+{
+    PG_EACH (worker, plan->dumps[run].workers)
+        if (!worker->kernel_parts.count || worker->folder == folder)
+            return worker->kernel_parts.count ? worker : NULL;
+    return NULL;
 }
 
 void pg_plan_free(pg_plan *plan)

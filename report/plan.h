@@ -18,5 +18,7 @@ typedef struct {
 
 /* Steps and ranks that only one side has become problems in the summary. Free *plan even after a failure. */
 pg_status pg_make_plan(pg_plan *plan, json_t *summary, const pg_options *options, pg_error *err);
+/* The worker of a run that has this folder, if it is of a kernel dump; else NULL. */
+const pg_worker *pg_kernel_worker(const pg_plan *plan, int run, const char *folder);
 void pg_plan_free(pg_plan *plan);
 #endif

@@ -17,9 +17,12 @@ typedef struct {
     uint32_t offset, limit;
 } pg_paging;
 
+typedef struct pg_narrowing pg_narrowing;
+
 typedef struct {
     bool differences;
-    uint32_t micro_step; /* picks among the root's children; PG_NONE for all */
+    uint32_t micro_step;           /* picks among the root's children; PG_NONE for all */
+    const pg_narrowing *narrowing; /* or NULL */
 } pg_tree_filter;
 
 enum { PG_DEFAULT_PAGE = 200, PG_LARGEST_PAGE = 1000, PG_DEFAULT_BUCKETS = 600, PG_MOST_BUCKETS = 4000 };
@@ -50,6 +53,12 @@ size_t pg_query_size(const pg_query *query); /* bytes held, roughly, with those 
 pg_status pg_resolve_node(uint32_t *node, const pg_comparison *comparison, pg_side side, const char *name,
                           pg_error *err);
 
+/* The rows that pass both a filter of ops and the rest of a tree filter, and those above them. This takes a
+ * pass over the graph. Free *out even after a failure. */
+pg_status pg_narrow_tree(pg_narrowing **out, const pg_query *query, pg_filter *filter, pg_tree_filter rest,
+                         pg_error *err);
+void pg_narrowing_free(pg_narrowing *narrowing); /* accepts NULL */
+
 /* Each appends one JSON value. */
 void pg_query_children(pg_text *out, const pg_query *query, pg_node_ref parent, pg_tree_filter filter,
                        pg_paging paging);
@@ -68,6 +77,7 @@ typedef struct {
     bool regex;
     unsigned states, overflows, directions, sides;
     uint32_t micro_step; /* or PG_NONE */
+    pg_filter *filter;   /* or NULL */
 } pg_search_terms;
 
 /* One page of hits, gathered from any number of graphs in turn. */

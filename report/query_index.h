@@ -54,6 +54,10 @@ struct pg_query {
     pg_chart_index chart;
 };
 
+struct pg_narrowing {
+    pg_groups children; /* by row */
+};
+
 static inline pg_list pg_group_list(const pg_groups *groups, uint32_t group)
 {
     pg_span span = pg_group_span(groups, group);
@@ -100,6 +104,13 @@ void pg_align_rows(pg_query *query);
 pg_list pg_row_children(const pg_query *query, uint32_t row, pg_tree_filter filter);
 /* The child of `ancestor` that is or holds `node`, or PG_NONE. */
 uint32_t pg_child_towards(const pg_graph *graph, uint32_t ancestor, uint32_t node);
+
+/* query_narrowing.c: by row, whether it passes. free(*out), even after a failure. */
+pg_status pg_rows_passing(bool **out, const pg_query *query, pg_filter *filter, pg_error *err);
+
+/* query_kernel.c: the member "kernel" of a brief and of a side's detail; nothing for other nodes. */
+void pg_write_kernel_brief(pg_text *out, const pg_graph *graph, uint32_t node);
+void pg_write_kernel_detail(pg_text *out, const pg_graph *graph, uint32_t node);
 
 /* query_chart.c */
 void pg_index_chart(pg_query *query);

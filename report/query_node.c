@@ -7,8 +7,8 @@
 enum { LISTED_CONSUMERS = 20 };
 
 /* In the order of the PG_DIFFERS bits. */
-static const char *const difference_names[] = {"shape",    "dtype",      "value",
-                                               "checksum", "finiteness", "requires_grad"};
+static const char *const difference_names[] = {"shape",      "dtype",         "value", "checksum",
+                                               "finiteness", "requires_grad", "format"};
 
 struct detail {
     pg_text *out;
@@ -181,6 +181,7 @@ static void write_side(struct detail *detail, uint32_t row, pg_side side)
     for (uint32_t i = 0; i < PG_MIN(members.count, PG_LARGEST_PAGE); i++)
         pg_write_name(out, NULL, graph, detail->comparison->members.at[members.first + i]);
     pg_json_end_array(out);
+    pg_write_kernel_detail(out, graph, node);
     pg_write_name(out, "twin", graph, graph->nodes.at[node].twin);
     pg_write_name(out, "original", graph, graph->nodes.at[node].original);
     pg_json_end_object(out);

@@ -65,6 +65,7 @@ void pg_write_brief(pg_text *out, const char *key, const pg_graph *graph, uint32
     pg_json_string(out, "dtype", form ? pg_graph_string(graph, form->dtype_name).at : NULL);
     pg_json_string(out, "shape", form ? pg_graph_string(graph, form->shape).at : NULL);
     pg_json_integer(out, "children", facts->children.count);
+    pg_write_kernel_brief(out, graph, node);
     pg_json_end_object(out);
 }
 

@@ -21,6 +21,7 @@ struct pg_search {
     const pg_query *query;
     uint32_t op;
     bool *has_text[PG_SIDE_COUNT]; /* by node, after a sweep */
+    bool *passes;                  /* by row, with a filter */
 };
 
 static double now(void)
@@ -107,7 +108,7 @@ static pg_status test_row(bool *hit, pg_search *search, uint32_t row, pg_error *
     pg_status status = PG_OK;
 
     *hit = false;
-    if (!allows(search->terms.states, query->rows[row].state))
+    if (!allows(search->terms.states, query->rows[row].state) || (search->passes && !search->passes[row]))
         return PG_OK;
     for (pg_side side = 0; side < PG_SIDE_COUNT && !*hit && status == PG_OK; side++) {
         uint32_t node = pg_row_node(query, row, side);
@@ -147,6 +148,10 @@ pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place pla
     const pg_search_terms *terms = &search->terms;
     pg_status status = check_deadline(search, err);
 
+    free(search->passes);
+    search->passes = NULL;
+    if (terms->filter && status == PG_OK)
+        status = pg_rows_passing(&search->passes, query, terms->filter, err);
     search->query = query;
     search->op = terms->op ? pg_pool_find(&query->ops, pg_view_of(terms->op)) : PG_NONE;
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
@@ -206,6 +211,7 @@ void pg_search_free(pg_search *search)
         return;
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         free(search->has_text[side]);
+    free(search->passes);
     pg_pattern_free(search->pattern);
     free(search->items.at);
     free(search);

@@ -85,7 +85,8 @@ static void find_extras(struct layout *layout, uint32_t row, pg_list golden_chil
     for (uint32_t i = 0; i < golden_children.count; i++) {
         uint32_t child = golden_children.at[i];
 
-        if (query->side[PG_GOLDEN].row[child] >= query->target_count)
+        if (query->side[PG_GOLDEN].row[child] >= query->target_count &&
+            !pg_is_filtered_out(query->comparison, PG_GOLDEN, child))
             PG_PUSH(layout->extras, pg_pack(after, i));
         uint32_t neighbour =
             row < query->target_count ? pg_child_towards(target, row, layout->last_shared[child]) : PG_NONE;
@@ -113,7 +114,7 @@ static void place_children(struct layout *layout, uint32_t row)
     for (uint32_t i = 0; i <= targets.count; i++) {
         for (; goldens.at && next < layout->extras.count && layout->extras.at[next] >> 32 == i; next++)
             PG_PUSH(*ids, query->target_count + goldens.at[(uint32_t)layout->extras.at[next]]);
-        if (i < targets.count)
+        if (i < targets.count && !pg_is_filtered_out(query->comparison, PG_TARGET, targets.at[i]))
             PG_PUSH(*ids, targets.at[i]);
     }
 }
@@ -155,8 +156,8 @@ static void order_rows(pg_query *query)
 /* A row's worst state is that of the rows below it, which for a golden wrapper are not all its nodes. */
 static void roll_up_states(pg_query *query)
 {
-    PG_EACH (row, query->preorder)
-        query->rows[*row].worst = query->rows[*row].state;
+    for (pg_row *row = query->rows; row < query->rows + query->row_ids; row++)
+        row->worst = row->state;
     for (uint32_t i = query->preorder.count; i-- > 0;) {
         pg_row *row = &query->rows[query->preorder.at[i]];
 
@@ -208,6 +209,8 @@ void pg_align_rows(pg_query *query)
 
 pg_list pg_row_children(const pg_query *query, uint32_t row, pg_tree_filter filter)
 {
+    if (filter.narrowing)
+        return pg_group_list(&filter.narrowing->children, row);
     if (row == PG_ROOT && filter.micro_step != PG_NONE)
         return pg_step_index_get(&query->top[filter.differences], filter.micro_step);
     return pg_group_list(&query->children[filter.differences], row);

@@ -25,6 +25,8 @@ void pg_write_value_fields(pg_text *out, const pg_graph *graph, uint32_t id)
         pg_json_view(out, "type", pg_graph_string(graph, form->type));
     pg_json_view(out, "dtype", pg_graph_string(graph, form->dtype_name));
     pg_json_view(out, "shape", pg_graph_string(graph, form->shape));
+    if (form->format)
+        pg_json_view(out, "format", pg_graph_string(graph, form->format));
     for (pg_stat stat = 0; stat < PG_STAT_COUNT; stat++) {
         open_field(out, pg_stat_names[stat]);
         pg_stat_print(out, value, stat);

@@ -151,7 +151,8 @@ void pg_vis_render_chunk(pg_text *out, const pg_vis *vis, uint32_t chunk)
         pg_json_object(out, "node");
     }
     for (uint32_t node = first; node < graph->nodes.count && node < first + CHUNK_NODES; node++)
-        add_node(&page, node);
+        if (!pg_is_filtered_out(vis->parts.comparison, side, node))
+            add_node(&page, node);
     free(page.label.at);
     if (chunk + 1 < pg_vis_chunk_count(vis))
         return;

@@ -157,10 +157,11 @@ static pg_status insert_or_render(void *context, uint32_t renders, pg_error *err
     return status;
 }
 
-static void list_in_post_order(pg_ids *out, const pg_graph *graph, uint32_t node)
+static void list_in_post_order(pg_ids *out, const pg_comparison *comparison, pg_side side, uint32_t node)
 {
-    PG_EACH_CHILD (child, graph, node)
-        list_in_post_order(out, graph, *child);
+    PG_EACH_CHILD (child, comparison->graph[side], node)
+        if (!pg_is_filtered_out(comparison, side, *child))
+            list_in_post_order(out, comparison, side, *child);
     PG_PUSH(*out, node);
 }
 
@@ -199,7 +200,7 @@ static pg_status write_side(struct side *side, pg_place place, pg_error *err)
     sqlite3_bind_int64(database->add_node, RANK, place.rank);
     bind_text(database->add_node, GRAPH_ID, graph_id);
     bind_text(database->add_node, DATA_DIR, header->dump_data_dir ? data_dir : NULL);
-    list_in_post_order(&side->nodes, side->graph, PG_ROOT);
+    list_in_post_order(&side->nodes, side->parts->comparison, side->side, PG_ROOT);
     for (; status == PG_OK && side->batch * BATCH_ROWS < side->nodes.count + BATCH_ROWS; side->batch++)
         status = pg_parallel(2, insert_or_render, side, err);
     void *blocks[] = {graph_id,

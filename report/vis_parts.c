@@ -175,7 +175,8 @@ void pg_vis_add_children(const pg_vis_page *page, const char *key, uint32_t node
 {
     pg_json_array(page->out, key);
     PG_EACH_CHILD (child, page->graph, node)
-        add_name(page, page->side, NULL, *child);
+        if (!pg_is_filtered_out(page->parts->comparison, page->side, *child))
+            add_name(page, page->side, NULL, *child);
     pg_json_end_array(page->out);
 }
 

@@ -29,11 +29,28 @@ static bool node_parameters(pg_node_ref *out, pg_request *request)
     return name_parameter(&out->node, request, out->side, "node");
 }
 
+/* Sets request->filter, if there are any terms. */
+static bool op_parameters(pg_request *request, double seconds)
+{
+    const char *types = pg_parameter(request, "op_type"), *names = pg_parameter(request, "op_name"),
+               *classes = pg_parameter(request, "task_class");
+    pg_filter_terms terms = {
+        {{types}, types != NULL}, {{names}, names != NULL}, {{classes}, classes != NULL}};
+
+    return pg_succeeds(request, pg_filter_new(&request->filter, &terms, seconds, &request->err));
+}
+
 static bool filter_parameters(pg_tree_filter *out, pg_request *request)
 {
     *out = (pg_tree_filter){false, PG_NONE};
-    return pg_flag_parameter(&out->differences, request, "differences") &&
-           pg_count_parameter(&out->micro_step, request, "micro_step");
+    bool sound =
+        pg_flag_parameter(&out->differences, request, "differences") &&
+        pg_count_parameter(&out->micro_step, request, "micro_step") &&
+        op_parameters(request, SECONDS_FOR_ONE_GRAPH) &&
+        (!request->filter || pg_succeeds(request, pg_narrow_tree(&request->narrowing, request->graph->query,
+                                                                 request->filter, *out, &request->err)));
+    out->narrowing = request->narrowing;
+    return sound;
 }
 
 bool pg_list_children(pg_request *request)
@@ -108,8 +125,8 @@ bool pg_show_chart(pg_request *request)
 
 static bool search_parameters(pg_search_terms *terms, pg_request *request)
 {
-    *terms =
-        (pg_search_terms){pg_parameter(request, "q"), pg_parameter(request, "op"), .micro_step = PG_NONE};
+    *terms = (pg_search_terms){pg_parameter(request, "q"), pg_parameter(request, "op"), .micro_step = PG_NONE,
+                               .filter = request->filter};
     return pg_flag_parameter(&terms->regex, request, "regex") &&
            pg_set_parameter(&terms->states, request, "state", pg_state_names, PG_STATE_COUNT) &&
            pg_set_parameter(&terms->overflows, request, "overflow", pg_overflow_names, PG_OVERFLOW_COUNT) &&
@@ -125,7 +142,7 @@ static bool search_graphs(pg_request *request, pg_span graphs, double seconds)
     pg_search *search = NULL;
     pg_search_terms terms;
     pg_paging paging;
-    bool going = search_parameters(&terms, request) &&
+    bool going = op_parameters(request, seconds) && search_parameters(&terms, request) &&
                  pg_paging_parameters(&paging, request, "offset", "limit") &&
                  pg_succeeds(request, pg_search_new(&search, &terms, paging, seconds, &request->err));
 

@@ -8,6 +8,8 @@ void pg_request_free(pg_request *request)
         return;
     if (request->reply.stream.context)
         request->reply.stream.close(request->reply.stream.context);
+    pg_narrowing_free(request->narrowing);
+    pg_filter_free(request->filter);
     pg_open_graph_release(request->graph);
     free(request->parameters.at);
     free(request->body.at);

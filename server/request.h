@@ -33,6 +33,9 @@ typedef struct {
     pg_served *served;
     uint32_t graph_index;
     pg_open_graph *graph;
+    /* What the parameters ask of the ops; NULL if nothing. */
+    pg_filter *filter;
+    pg_narrowing *narrowing;
 
     pg_reply reply;
     pg_error err;

@@ -78,6 +78,7 @@ const pg_route pg_routes[] = {
     {"GET", GRAPH "/vis.config", PG_READER, 0, pg_download_vis_config},
     {"POST", GRAPH "/vis.config", PG_WRITER, 32 << 20, pg_apply_vis_config},
     {"GET", GRAPH, PG_READER, 0, pg_stream_graph},
+    {"GET", RESULT "/redump", PG_READER, 0, pg_show_redump},
     {"GET", RESULT "/search", PG_READER, 0, pg_search_all_graphs},
     {"GET", RESULT, PG_READER, 0, show_comparison},
     {"GET", "/api/v1/comparisons", PG_READER, 0, list_comparisons},

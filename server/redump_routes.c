@@ -1,0 +1,59 @@
+/* The route that plans a second, narrower dump. It writes nothing: the files are in the answer. */
+#include "base/json_write.h"
+#include "report/redump.h"
+#include "server/routes.h"
+
+static bool redump_parameters(pg_options *options, pg_request *request)
+{
+    pg_view all = pg_text_view(&request->parameters);
+
+    for (const char *key = all.at, *value; key < all.at + all.size; key = value + strlen(value) + 1) {
+        const pg_option *option = pg_find_option(pg_view_of(key));
+
+        value = key + strlen(key) + 1;
+        if (option && option->jobs == PG_FOR_REDUMP && *value &&
+            !pg_succeeds(request, pg_set_option(options, option, value, &request->err)))
+            return false;
+    }
+    return true;
+}
+
+static pg_status open_graph(const pg_comparison **out, void *context, uint32_t index, pg_error *err)
+{
+    pg_request *request = context;
+
+    pg_open_graph_release(request->graph);
+    pg_status status = pg_served_acquire(&request->graph, request->served, index, err);
+    *out = status == PG_OK ? request->graph->edited.comparison : NULL;
+    return status;
+}
+
+/* With the manual matches as they stand now. */
+static json_t *current_summary(pg_served *served)
+{
+    pg_text text = {0};
+
+    pg_json_object(&text, NULL);
+    pg_served_write_summary(&text, served);
+    pg_json_end_object(&text);
+    json_t *holder = json_loadb(text.at, text.size, 0, NULL),
+           *summary = json_incref(json_object_get(holder, "summary"));
+    json_decref(holder);
+    free(text.at);
+    return summary;
+}
+
+bool pg_show_redump(pg_request *request)
+{
+    pg_options options = pg_default_options();
+    json_t *summary = current_summary(request->served), *plan = NULL;
+    bool planned = redump_parameters(&options, request) &&
+                   pg_succeeds(request, pg_plan_redump(&plan, summary, (pg_graph_source){open_graph, request},
+                                                       &options.redump, &request->err));
+
+    if (planned)
+        pg_summary_print(&request->reply.body, plan);
+    json_decref(plan);
+    json_decref(summary);
+    return planned;
+}
