@@ -46,7 +46,8 @@ bool pg_pool_restore(pg_pool *pool)
     for (uint32_t id = 0; id < pool->ends.count; id++) {
         uint32_t end = pool->ends.at[id];
 
-        if (end <= start || end > pool->bytes.count || pool->bytes.at[end - 1] != '\0')
+        if (end <= start || end > pool->bytes.count ||
+            strnlen(pool->bytes.at + start, end - start) != end - start - 1)
             return false;
         pg_index_add(&pool->index, hash_of(pg_pool_get(pool, id)), id);
         start = end;

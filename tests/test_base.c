@@ -64,6 +64,19 @@ TEST(a_pool_and_a_map_give_equal_keys_equal_ids)
     pg_map_free(&map);
 }
 
+TEST(a_stored_pool_must_hold_c_strings)
+{
+    char bytes[] = "ab\0c";
+    uint32_t ends[] = {3, 5};
+    pg_pool sound = {{bytes, 5}, {ends, 2}}, with_nul = {{bytes, 5}, {ends + 1, 1}};
+
+    assert_true(pg_pool_restore(&sound));
+    assert_int_equal(pg_pool_find(&sound, pg_view_of("c")), 1);
+    assert_false(pg_pool_restore(&with_nul));
+    free(sound.index.cells);
+    free(with_nul.index.cells);
+}
+
 TEST(groups_keep_the_order_of_their_members)
 {
     static const uint32_t keys[] = {2, 0, PG_NONE, 2, 0}, expected[] = {1, 4, 0, 3};
@@ -103,6 +116,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(written_strings_read_back_and_cannot_end_a_script),
         cmocka_unit_test(a_pool_and_a_map_give_equal_keys_equal_ids),
+        cmocka_unit_test(a_stored_pool_must_hold_c_strings),
         cmocka_unit_test(groups_keep_the_order_of_their_members),
         cmocka_unit_test(nested_tasks_each_run_once_and_the_first_failure_is_reported),
     };

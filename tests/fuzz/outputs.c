@@ -40,9 +40,9 @@ pg_graph *take_graph(pg_view *input)
 static void check_json(pg_text *text)
 {
     json_error_t problem;
-    json_t *document = json_loadb(text->at, text->size, JSON_ALLOW_NUL, &problem);
+    json_t *document = json_loadb(text->at, text->size, 0, &problem);
 
-    if (!document && json_error_code(&problem) != json_error_null_byte_in_key) {
+    if (!document) {
         fprintf(stderr, "line %d: %s\n", problem.line, problem.text);
         abort();
     }

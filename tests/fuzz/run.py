@@ -4,6 +4,7 @@ Without options the run is short and seeded. Inputs that fail are kept in BUILD_
 """
 import json
 import math
+import re
 import subprocess
 import sys
 import tempfile
@@ -68,11 +69,12 @@ def main(build, *options):
                 (work / name / str(index)).write_bytes(seed)
             done = subprocess.run(
                 [f"{build}/tests/{name}", work / name, f"-dict={work}/words", f"-artifact_prefix={build}/{name}-",
-                 "-timeout=30", "-max_len=16384", *(options or ["-seed=1", f"-runs={SHORT_RUNS[name]}"])],
+                 "-timeout=30", "-max_len=16384", "-verbosity=0", "-print_final_stats=1",
+                 *(options or ["-seed=1", f"-runs={SHORT_RUNS[name]}"])],
                 env=environment, stderr=subprocess.PIPE, text=True, errors="replace", check=False)
-            print(f"{name}: {done.stderr[-6000:] if done.returncode else done.stderr.splitlines()[-1]}", flush=True)
             if done.returncode:
-                sys.exit(1)
+                sys.exit(f"{name} failed:\n{done.stderr[-8000:]}")
+            print(name, "passed on", re.search(r"executed_units: (\d+)", done.stderr)[1], "inputs", flush=True)
 
 
 if __name__ == "__main__":
