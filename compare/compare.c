@@ -121,7 +121,9 @@ pg_status pg_compare(pg_comparison *comparison, const pg_compare_settings *setti
     if (status != PG_OK)
         return status;
     pair(comparison, settings);
-    if ((status = pg_compare_tensors(comparison, settings->watcher, err)) != PG_OK)
+    if (settings->stored)
+        pg_stored_metrics_apply(settings->stored, comparison);
+    else if ((status = pg_compare_tensors(comparison, settings->watcher, err)) != PG_OK)
         return status;
     if (settings->noise || settings->policy)
         PG_FILL(comparison->allowances, comparison->graph[PG_TARGET]->nodes.count);

@@ -76,7 +76,8 @@ typedef enum {
 typedef struct {
     uint32_t slot[PG_SIDE_COUNT];
     uint8_t outcome, faults[PG_SIDE_COUNT]; /* each a pg_file_fault */
-    uint8_t unused[5];
+    uint8_t is_imported; /* only msprobe's metrics are known, and `worst` is the largest error against 0 */
+    uint8_t unused[4];
     uint64_t numbers;
     double cosine, distance, largest_error, largest_relative, within_thousandth, within_five_thousandths;
     /* The rest leave out the places that both sides mask. */

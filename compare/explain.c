@@ -103,6 +103,21 @@ static const char *before_the_gap(const pg_comparison *comparison, const struct 
     return NULL;
 }
 
+/* An imported file does not say which element is worst. The statistics say more, if they show the error. */
+static void show_largest_error(struct facts *facts, const pg_comparison *comparison,
+                               const pg_tensor_pair *tensors)
+{
+    if (4 * pg_level_error(pg_measure(comparison, facts->pair->slot, PG_AS_WRITTEN).level) >
+        facts->pair->error)
+        return;
+    facts->field = "MaxAbsErr";
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
+        facts->numbers[side] = NAN;
+        facts->shown[side].size = 0;
+        pg_text_printf(&facts->shown[side], "%.6g", tensors->worst[side]);
+    }
+}
+
 static void show_worst_element(struct facts *facts, const pg_comparison *comparison)
 {
     const pg_tensor_pair *tensors = pg_compared_tensors(comparison, facts->pair);
@@ -113,6 +128,10 @@ static void show_worst_element(struct facts *facts, const pg_comparison *compari
     if (!tensors || !is_numeric || facts->pair->error == 0 ||
         (facts->verdict->finding == PG_FINDING_NON_FINITE && !tensors->non_finite_mismatches))
         return;
+    if (tensors->is_imported) {
+        show_largest_error(facts, comparison, tensors);
+        return;
+    }
     facts->tensors = tensors;
     pg_text_add(&facts->element, "element ");
     pg_add_worst_index(&facts->element, comparison, tensors);

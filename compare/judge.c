@@ -144,6 +144,7 @@ static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
             pg_cancellation_gain(&(pg_subject){court->target, slot, trial->node, trial->traits}) < 4)
             source.level = pg_level_max(source.level, measured);
     }
+    source.level = pg_level_max(source.level, pg_hidden_by_decimals(court->comparison, slot));
     add_burden(&trial->received, source);
 }
 

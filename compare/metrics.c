@@ -58,8 +58,19 @@ struct gauge {
     double root_of_size[PG_SIDE_COUNT];
     double epsilon; /* of the rounding to leave out */
     double grain;
-    bool is_rounded; /* to six decimals or, below 1e-4, to seven digits */
+    bool is_rounded;
 };
+
+static bool is_rounded(const pg_comparison *comparison)
+{
+    return comparison->graph[PG_TARGET]->header.is_rounded && comparison->graph[PG_GOLDEN]->header.is_rounded;
+}
+
+/* A .vis of msprobe's keeps six decimals or, below 1e-4, seven digits. */
+static double last_decimal(double size)
+{
+    return 1.000001e-6 * (size < 1e-4 ? size : 1);
+}
 
 /* Norms are taken as RMS, so that tensors of two sizes compare. */
 static double stat_on(const struct gauge *gauge, pg_side side, pg_stat stat)
@@ -76,8 +87,7 @@ static float relative(const struct gauge *gauge, pg_stat stat, const double scal
     if (!both_have(a, b, stat) || !(scale > 0))
         return 0;
     double size = PG_MAX(fabs(a->stats[stat]), fabs(b->stats[stat]));
-    double step =
-        step_at(size, gauge->epsilon) + (gauge->is_rounded ? 1.000001e-6 * (size < 1e-4 ? size : 1) : 0);
+    double step = step_at(size, gauge->epsilon) + (gauge->is_rounded ? last_decimal(size) : 0);
     double difference = fabs(stat_on(gauge, PG_TARGET, stat) - stat_on(gauge, PG_GOLDEN, stat)) -
                         gauge->grain - step / (stat == PG_NORM ? gauge->root_of_size[PG_GOLDEN] : 1);
     return difference > 0 ? (float)PG_MIN(difference / scale, 1e30) : 0;
@@ -161,7 +171,7 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
             ? PG_MAX(pg_dtype_epsilon(form_a->dtype), pg_dtype_epsilon(form_b->dtype))
             : 0,
         grain_of(form_a, form_b),
-        target->header.is_rounded && golden->header.is_rounded,
+        is_rounded(comparison),
     };
     distance.measured = !pg_value_has_nan(a);
     measure_finite(&distance, &gauge, masked);
@@ -206,6 +216,18 @@ pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pa
     level.bulk = PG_MAX(level.bulk, PG_MIN(stated.bulk, level.spread));
     level.extreme = PG_MAX(level.extreme, PG_MIN(stated.extreme, level.peak));
     return level;
+}
+
+pg_level pg_hidden_by_decimals(const pg_comparison *comparison, uint32_t slot)
+{
+    if (!is_rounded(comparison))
+        return (pg_level){0};
+    const pg_value *value = pg_slot_value(comparison->graph[PG_TARGET], slot);
+    double root_of_size = sqrt((double)pg_slot_form(comparison->graph[PG_TARGET], slot)->elements),
+           norm = value->stats[PG_NORM], most = magnitude(value, false);
+    double by_mean = last_decimal(fabs(value->stats[PG_MEAN])) * root_of_size;
+
+    return (pg_level){share_of(fmax(by_mean, last_decimal(norm)), norm), share_of(last_decimal(most), most)};
 }
 
 float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot)

@@ -40,6 +40,9 @@ pg_level pg_measure_elements(const pg_comparison *comparison, const pg_tensor_pa
 /* What a pair is judged by: all that is known of it, beyond rounding. */
 pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pair);
 
+/* The error that the six decimals of an imported .vis may hide in a target slot; else none. */
+pg_level pg_hidden_by_decimals(const pg_comparison *comparison, uint32_t slot);
+
 /* For choosing partners: the error, at most 1; 1 if the sizes differ, and 0 if nothing can be measured. */
 float pg_dissimilarity(const pg_comparison *comparison, uint32_t target_slot, uint32_t golden_slot);
 

@@ -2,7 +2,11 @@
  * that links to a boundary is another member of its group, or a recomputed copy. */
 #include "compare/stored.h"
 
+#include <math.h>
+
 #include "base/groups.h"
+#include "compare/elementwise.h"
+#include "compare/metrics.h"
 
 static bool is_mutual(const pg_stored_matches *stored, pg_side side, uint32_t node)
 {
@@ -109,8 +113,80 @@ void pg_stored_matches_apply(const pg_stored_matches *stored, pg_matcher *matche
     link_the_rest(stored, matcher, PG_GOLDEN);
 }
 
+/* The golden slot that the file compared this one with, or PG_NONE. */
+static uint32_t counterpart(const pg_stored_matches *stored, const pg_comparison *comparison, uint32_t slot)
+{
+    const pg_graph *target = comparison->graph[PG_TARGET], *golden = comparison->graph[PG_GOLDEN];
+    uint32_t node = target->slots.at[slot].node, partner = stored->links[PG_TARGET][node].partner;
+    uint32_t position = slot - target->nodes.at[node].slots.first;
+
+    if (partner == PG_NONE || position >= golden->nodes.at[partner].slots.count)
+        return PG_NONE;
+    uint32_t other = golden->nodes.at[partner].slots.first + position;
+    bool fits = pg_slot_is_tensor(target, slot) && pg_slot_is_tensor(golden, other) &&
+                target->slots.at[slot].role == golden->slots.at[other].role &&
+                pg_slot_form(target, slot)->elements == pg_slot_form(golden, other)->elements;
+    return fits ? other : PG_NONE;
+}
+
+/* The scales come from the statistics. False where those have none, as for masks and NaN. */
+static bool complete_pair(pg_tensor_pair *pair, const pg_comparison *comparison)
+{
+    pg_side side =
+        pg_slot_value(comparison->graph[PG_GOLDEN], pair->slot[PG_GOLDEN])->stats[PG_NORM] == 0 &&
+                pg_slot_value(comparison->graph[PG_GOLDEN], pair->slot[PG_GOLDEN])->stats[PG_MAXIMUM] == 0
+            ? PG_TARGET
+            : PG_GOLDEN;
+    const pg_value *value = pg_slot_value(comparison->graph[side], pair->slot[side]);
+
+    pair->numbers = pg_slot_form(comparison->graph[side], pair->slot[side])->elements;
+    double root = sqrt((double)PG_MAX(pair->numbers, 1));
+    pair->magnitude = fmax(fabs(value->stats[PG_MAXIMUM]), fabs(value->stats[PG_MINIMUM]));
+    pair->rms = value->stat_types[PG_NORM] && isfinite(value->stats[PG_NORM]) ? value->stats[PG_NORM] / root
+                                                                              : pair->magnitude;
+    pair->worst[PG_TARGET] = pair->largest_error;
+    /* 1.2.1 has no EucDist, and too few digits of the cosine; this is the least that it can be. */
+    double stated = pg_measure(comparison, pair->slot, PG_BEYOND_ROUNDING).level.bulk * pair->rms;
+    pair->rms_error = isnan(pair->distance)
+                          ? fmax(pair->largest_error / root, fmin(stated, pair->largest_error))
+                          : pair->distance / root;
+    if (pg_value_is_masked(value) && isfinite(value->stats[PG_MINIMUM]))
+        return false;
+    return pair->largest_error == 0 || (isfinite(pair->magnitude) && isfinite(pair->rms_error) &&
+                                        !pg_value_is_bad(pg_slot_value(comparison->graph[pg_other_side(side)],
+                                                                       pair->slot[pg_other_side(side)])));
+}
+
+void pg_stored_metrics_apply(const pg_stored_matches *stored, pg_comparison *comparison)
+{
+    pg_comparison known = {0};
+
+    if (comparison->graph[PG_TARGET]->header.basis != PG_BY_TENSOR)
+        return;
+    PG_EACH (metrics, stored->metrics) {
+        const double *numbers = metrics->numbers;
+        pg_tensor_pair pair = {{metrics->slot, counterpart(stored, comparison, metrics->slot)},
+                               PG_TENSORS_COMPARED,
+                               .is_imported = true,
+                               .cosine = numbers[0],
+                               .distance = numbers[1],
+                               .largest_error = numbers[2],
+                               .largest_relative = numbers[3],
+                               .within_thousandth = numbers[4],
+                               .within_five_thousandths = numbers[5]};
+
+        if (pair.slot[PG_GOLDEN] != PG_NONE && pair.largest_error >= 0 && complete_pair(&pair, comparison))
+            PG_PUSH(known.tensors, pair);
+    }
+    PG_FILL(known.dump_stamps, PG_SIDE_COUNT); /* of no dump, so no file is ever read */
+    pg_recompare_tensors(comparison, &known);
+    free(known.tensors.at);
+    free(known.dump_stamps.at);
+}
+
 void pg_stored_matches_free(pg_stored_matches *stored)
 {
+    free(stored->metrics.at);
     free(stored->links[PG_TARGET]);
     free(stored->links[PG_GOLDEN]);
     pg_pins_free(stored->saved);

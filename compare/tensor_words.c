@@ -33,6 +33,8 @@ void pg_add_why_not_compared(pg_text *out, const pg_comparison *comparison, cons
                        pg_file_fault_phrases[pair->faults[side]]);
     else if (pair->outcome == PG_TENSORS_OTHER_SHAPE)
         pg_text_add(out, "the shapes differ, so the statistics were compared");
+    else if (comparison->dump_stamps.count && !comparison->dump_stamps.at[PG_TARGET])
+        pg_text_add(out, "the imported file has no metrics for this pair, so the statistics were compared");
     else
         pg_text_add(
             out,

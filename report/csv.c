@@ -14,6 +14,15 @@ static const char *const statistics_metrics[] = {"Max diff",        "Min diff", 
                                                  "L2norm diff",     "MaxRelativeErr",  "MinRelativeErr",
                                                  "MeanRelativeErr", "NormRelativeErr", NULL};
 
+static const char *const tensor_metrics[] = {"Cosine",
+                                             "EucDist",
+                                             "MaxAbsErr",
+                                             "MaxRelativeErr",
+                                             "One Thousandth Err Ratio",
+                                             "Five Thousandths Err Ratio",
+                                             "RelativeL2Err",
+                                             NULL};
+
 typedef enum { NAME, DTYPE, SHAPE, REQUIRES_GRAD, VALUE, CHECKSUM, FIRST_STAT } field;
 enum { FIELD_COUNT = FIRST_STAT + PG_STAT_COUNT };
 static const char *const field_names[FIELD_COUNT] = {
@@ -253,9 +262,10 @@ pg_status pg_csv_write(const pg_comparison *comparison, pg_place place, const pg
 {
     bool compares = comparison->graph[PG_GOLDEN];
     pg_basis basis = comparison->graph[PG_TARGET]->header.basis;
-    struct table table = {
-        comparison, compares ? PG_SIDE_COUNT : 1,
-        !compares || basis == PG_BY_CHECKSUM || basis == PG_BY_STRUCTURE ? no_metrics : statistics_metrics};
+    struct table table = {comparison, compares ? PG_SIDE_COUNT : 1,
+                          !compares || basis == PG_BY_CHECKSUM || basis == PG_BY_STRUCTURE ? no_metrics
+                          : basis == PG_BY_TENSOR                                          ? tensor_metrics
+                                                  : statistics_metrics};
     char *path =
         pg_format("%s/%s_step%u_rank%u.csv", folder, compares ? "compare" : "build", place.step, place.rank);
     pg_draft draft;

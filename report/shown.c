@@ -23,6 +23,8 @@ void pg_shown_free(pg_shown *shown)
     pg_pool_free(&shown->partners);
     free(shown->entries.at);
     free(shown->slots.at);
+    free(shown->metrics.at);
+    free(shown->recorded_metrics.at);
     free(shown->listed.at);
     free(shown->stacks.cells);
     free(shown->extra.at);
@@ -85,6 +87,7 @@ pg_basis pg_basis_of_task(pg_view task)
 {
     return pg_view_is(task, "md5")         ? PG_BY_CHECKSUM
            : pg_view_is(task, "structure") ? PG_BY_STRUCTURE
+           : pg_view_is(task, "all")       ? PG_BY_TENSOR
            : task.size                     ? PG_BY_STATISTICS
                                            : PG_BY_NOTHING;
 }
@@ -115,9 +118,14 @@ static void record(pg_shown *shown, const pg_entry *entry)
             pg_slot slot =
                 shown->slots.at[i < slots.count ? slots.first + i : misfiled.first + i - slots.count];
 
+            if (slot.role != role)
+                continue;
+            if (slot.node != PG_NONE) {
+                shown->metrics.at[slot.node].slot = graph->slots.count;
+                PG_PUSH(shown->recorded_metrics, shown->metrics.at[slot.node]);
+            }
             slot.node = entry->node;
-            if (slot.role == role)
-                PG_PUSH(graph->slots, slot);
+            PG_PUSH(graph->slots, slot);
         }
     }
     if (graph->slots.count == first)
@@ -286,5 +294,7 @@ pg_status pg_shown_build(pg_graph *graphs[PG_SIDE_COUNT], pg_stored_matches *sto
         graphs[side] = pair->side[side]->builder.graph;
         pair->side[side]->builder.graph = NULL;
     }
+    stored->metrics = pair->side[PG_TARGET]->recorded_metrics;
+    pair->side[PG_TARGET]->recorded_metrics.at = NULL;
     return status;
 }

@@ -22,7 +22,8 @@ typedef struct {
     pg_leaves *leaves;
     pg_pool names, partners;
     PG_VEC(pg_entry) entries; /* by name */
-    PG_VEC(pg_slot) slots;
+    PG_VEC(pg_slot) slots;    /* until they are recorded, `node` is an index into `metrics`, or PG_NONE */
+    pg_stored_metrics_list metrics, recorded_metrics;
     pg_ids listed; /* the entries that have a parent, siblings in order */
     uint32_t root;
     pg_index stacks;

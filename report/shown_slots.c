@@ -1,46 +1,23 @@
 /* Slots as msprobe shows them: every field is a string in Python's spelling. */
+#include <math.h>
+
 #include "base/json_write.h"
 #include "report/shown.h"
 
 /* The statistics come first, in the order of pg_stat. */
-typedef enum {
-    TYPE = PG_STAT_COUNT,
-    DTYPE,
-    SHAPE,
-    VALUE,
-    RANKS,
-    MD5,
-    DATA_NAME,
-    REQUIRES_GRAD,
-    METRIC
-} field;
+enum { TYPE = PG_STAT_COUNT, DTYPE, SHAPE, VALUE, RANKS, MD5, DATA_NAME, REQUIRES_GRAD, TENSOR_METRIC };
+enum { DERIVED = TENSOR_METRIC + PG_STORED_METRICS }; /* from here on, what a new comparison will add again */
 
-/* From METRIC on, what comparing added, and a new comparison will add again. */
-static const char *const field_names[] = {"Max",
-                                          "Min",
-                                          "Mean",
-                                          "Norm",
-                                          "type",
-                                          "dtype",
-                                          "shape",
-                                          "value",
-                                          "group_ranks",
-                                          "md5",
-                                          "data_name",
-                                          "requires_grad",
-                                          "Max diff",
-                                          "Min diff",
-                                          "Mean diff",
-                                          "L2norm diff",
-                                          "MaxRelativeErr",
-                                          "MinRelativeErr",
-                                          "MeanRelativeErr",
-                                          "NormRelativeErr",
-                                          "Requires_grad Consistent",
-                                          "Result",
-                                          "Err_message",
-                                          "error_key",
-                                          "full_op_name"};
+// clang-format off
+static const char *const field_names[] = {
+    "Max", "Min", "Mean", "Norm", "type", "dtype", "shape", "value", "group_ranks", "md5", "data_name",
+    "requires_grad",
+    "Cosine", "EucDist", "MaxAbsErr", "MaxRelativeErr", "One Thousandth Err Ratio",
+    "Five Thousandths Err Ratio",
+    "Max diff", "Min diff", "Mean diff", "L2norm diff", "MinRelativeErr", "MeanRelativeErr",
+    "NormRelativeErr", "Requires_grad Consistent", "Result", "Err_message", "error_key", "full_op_name",
+    "RelativeL2Err", "NonFiniteMismatches", "WorstIndex", "WorstTarget", "WorstGolden", "NotCompared"};
+// clang-format on
 
 /* A slot while its fields are being read. */
 struct draft {
@@ -49,7 +26,8 @@ struct draft {
     pg_value value;
     pg_form form;
     pg_string checksum;
-    bool has_value;
+    pg_stored_metrics metrics;
+    bool has_value, has_metrics;
 };
 
 static pg_string intern(struct draft *draft, pg_view text)
@@ -85,27 +63,44 @@ static pg_view read_field(pg_reader *reader)
     }
 }
 
+static bool parse_number(double *out, pg_view text)
+{
+    char digits[400], *end;
+
+    if (text.size >= sizeof digits)
+        return false;
+    *(char *)mempcpy(digits, text.at, text.size) = '\0';
+    *out = strtod(digits, &end);
+    return end > digits;
+}
+
 static void set_stat(struct draft *draft, pg_stat stat, pg_view text)
 {
     enum { ROUNDED_DECIMALS = 6 };
-    char digits[400], *end;
 
     if (pg_view_is(text, "True") || pg_view_is(text, "False")) {
         draft->value.stats[stat] = *text.at == 'T';
         draft->value.stat_types[stat] = PG_STAT_BOOL;
-        return;
+    } else if (parse_number(&draft->value.stats[stat], text)) {
+        const char *point = memchr(text.at, '.', text.size), *exponent = memchr(text.at, 'e', text.size);
+        size_t sign = *text.at == '-';
+
+        draft->value.stat_types[stat] =
+            pg_view_is_digits((pg_view){text.at + sign, text.size - sign}) ? PG_STAT_INTEGER : PG_STAT_FLOAT;
+        draft->shown->has_unrounded_numbers |=
+            point && (exponent ? exponent : text.at + text.size) - point - 1 > ROUNDED_DECIMALS;
     }
-    if (text.size >= sizeof digits)
-        return;
-    *(char *)mempcpy(digits, text.at, text.size) = '\0';
-    double number = strtod(digits, &end);
-    if (end == digits)
-        return;
-    const char *whole_end = digits + strspn(digits, "-0123456789");
-    draft->value.stats[stat] = number;
-    draft->value.stat_types[stat] = whole_end == end ? PG_STAT_INTEGER : PG_STAT_FLOAT;
-    if (*whole_end == '.' && strspn(whole_end + 1, "0123456789") > ROUNDED_DECIMALS)
-        draft->shown->has_unrounded_numbers = true;
+}
+
+static void set_metric(struct draft *draft, unsigned metric, pg_view text)
+{
+    double number;
+
+    /* A percentage is the MaxRelativeErr of the statistics. */
+    if (!pg_view_ends(text, "%") && parse_number(&number, text)) {
+        draft->metrics.numbers[metric] = number;
+        draft->has_metrics = true;
+    }
 }
 
 static void set_field(struct draft *draft, unsigned index, pg_view text)
@@ -137,7 +132,10 @@ static void set_field(struct draft *draft, unsigned index, pg_view text)
                                                                 : PG_GRAD_UNKNOWN;
         break;
     default:
-        set_stat(draft, index, text);
+        if (index >= TENSOR_METRIC)
+            set_metric(draft, index - TENSOR_METRIC, text);
+        else
+            set_stat(draft, index, text);
     }
 }
 
@@ -154,7 +152,7 @@ static void read_fields(struct draft *draft, pg_reader *reader)
         if (index == PG_COUNT(field_names)) {
             pg_json_key(extra, key);
             pg_json_view(extra, NULL, read_field(reader));
-        } else if (index >= METRIC) {
+        } else if (index >= DERIVED) {
             pg_reader_skip(reader);
         } else {
             set_field(draft, index, read_field(reader));
@@ -233,14 +231,19 @@ void pg_shown_read_slots(pg_shown *shown, pg_reader *reader, uint32_t entry, boo
     if (pg_reader_expect(reader, PG_JSON_OBJECT, "a node's slots"))
         pg_reader_enter(reader);
     while (pg_reader_next_key(reader, &name)) {
-        struct draft draft = {shown, {.producer = PG_NONE}};
+        struct draft draft = {
+            shown, {PG_NONE, .producer = PG_NONE}, .metrics.numbers = {NAN, NAN, NAN, NAN, NAN, NAN}};
 
         name_slot(&draft, label_of(name, node), of_gradients, outputs);
         if (pg_reader_peek(reader) == PG_JSON_OBJECT)
             read_fields(&draft, reader);
         else
-            pg_reader_skip(reader); /* 1.1.1 shows None as a bare string */
+            pg_reader_skip(reader);
         draft.slot.value = intern_value(&draft);
+        if (draft.has_metrics) {
+            draft.slot.node = shown->metrics.count;
+            PG_PUSH(shown->metrics, draft.metrics);
+        }
         PG_PUSH(shown->slots, draft.slot);
         if (shown->slots.count > PG_MAX_SLOTS)
             pg_reader_fail(reader, PG_TOO_LARGE, "over the limit of 1,000 million slots");

@@ -106,6 +106,11 @@ static void write_tensor_metrics(pg_text *out, const pg_comparison *comparison, 
     const double metrics[] = {pair->cosine,           pair->distance,          pair->largest_error,
                               pair->largest_relative, pair->within_thousandth, pair->within_five_thousandths};
 
+    for (size_t i = 0; i < PG_COUNT(metrics) && pair->is_imported; i++)
+        if (!isnan(metrics[i]))
+            write_number(out, tensor_metrics[i], metrics[i]);
+    if (pair->is_imported)
+        return;
     if (pair->non_finite_mismatches) {
         write_no_metrics(out, "N/A");
     } else {
