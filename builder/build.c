@@ -5,7 +5,7 @@
 #include "builder/stacks.h"
 
 /* In reading order: node ids then follow the tree, and stacks find their nodes. */
-const char *const pg_dump_files[] = {"construct.json", "dump.json", "stack.json", NULL};
+static const char *const file_names[] = {"construct.json", "dump.json", "stack.json"};
 
 static const struct part {
     void (*read)(pg_builder *builder, pg_reader *reader);
@@ -43,6 +43,11 @@ pg_status pg_builder_finish(pg_builder *builder, pg_error *err)
     pg_find_recomputation(builder);
     pg_finish_stacks(builder->graph);
     pg_assign_parents(builder);
+    return pg_builder_complete(builder, err);
+}
+
+pg_status pg_builder_complete(pg_builder *builder, pg_error *err)
+{
     pg_status status = pg_assemble_tree(builder, err);
     if (status == PG_OK) {
         pg_grade_overflow(builder->graph);
@@ -77,7 +82,7 @@ pg_status pg_build_graph(pg_graph **out, const char *folder, pg_error *err)
     pg_status status = PG_OK;
 
     for (size_t i = 0; i < PG_COUNT(parts) && status == PG_OK; i++) {
-        char *path = pg_join_path(folder, pg_dump_files[i]);
+        char *path = pg_join_path(folder, file_names[i]);
 
         status = read_part(&builder, &parts[i], path, err);
         free(path);

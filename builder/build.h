@@ -8,6 +8,4 @@
  * leaves a notice on the graph; anything unreadable fails. Free *out with pg_graph_free(). */
 pg_status pg_build_graph(pg_graph **out, const char *folder, pg_error *err);
 
-/* The files that it reads; the list ends with NULL. */
-extern const char *const pg_dump_files[];
 #endif

@@ -29,8 +29,9 @@ typedef struct {
 
 /* Begins a graph that has only its root. `origin` is the folder or file that it comes from. */
 pg_builder pg_builder_open(const char *origin);
-pg_status pg_builder_finish(pg_builder *builder, pg_error *err); /* runs the passes */
-void pg_builder_free(pg_builder *builder);                       /* the graph too, unless it is set to NULL */
+pg_status pg_builder_finish(pg_builder *builder, pg_error *err);   /* runs the passes */
+pg_status pg_builder_complete(pg_builder *builder, pg_error *err); /* only those after parents are assigned */
+void pg_builder_free(pg_builder *builder); /* the graph too, unless it is set to NULL */
 
 /* Finds or creates the node of this name. */
 uint32_t pg_builder_node(pg_builder *builder, pg_view name);

@@ -24,10 +24,12 @@ void pg_graph_free(pg_graph *graph)
 {
     if (!graph)
         return;
-    void *arrays[] = {graph->nodes.at,       graph->stems.at,   graph->slots.at,   graph->values.at,
-                      graph->forms.at,       graph->stacks.at,  graph->notices.at, graph->children.at,
-                      graph->frames.at,      graph->records.at, graph->kernels.at, graph->tensor_origins.at,
-                      graph->kernel_words.at};
+    void *arrays[] = {graph->nodes.at,          graph->stems.at,           graph->slots.at,
+                      graph->values.at,         graph->forms.at,           graph->stacks.at,
+                      graph->notices.at,        graph->children.at,        graph->frames.at,
+                      graph->records.at,        graph->merging.origins.at, graph->merging.slots.at,
+                      graph->merging.pieces.at, graph->merging.ranks.at,   graph->kernels.at,
+                      graph->tensor_origins.at, graph->kernel_words.at};
 
     for (size_t i = 0; i < PG_COUNT(arrays); i++)
         free(arrays[i]);
@@ -40,6 +42,14 @@ void pg_graph_notice(pg_graph *graph, bool fails, char *text)
 {
     PG_PUSH(graph->notices, {pg_pool_intern(&graph->strings, pg_view_of(text)), fails});
     free(text);
+}
+
+uint32_t pg_first_tensor(const pg_graph *graph, uint32_t node, bool result)
+{
+    PG_EACH_SLOT (slot, graph, node)
+        if (pg_slot_is_result(graph, slot) == result && pg_slot_is_tensor(graph, slot))
+            return slot;
+    return PG_NONE;
 }
 
 uint32_t pg_node_owner(const pg_graph *graph, uint32_t node)

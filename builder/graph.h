@@ -152,6 +152,39 @@ typedef struct {
     uint32_t output;
 } pg_tensor_origin;
 
+/* How the ranks' tensors became one slot of a merged graph. */
+typedef enum {
+    PG_MERGE_ONE_RANK,
+    PG_MERGE_REPLICAS,
+    PG_MERGE_SHARDS,
+    PG_MERGE_SUM,      /* partial sums; the value is that of the collective that adds them */
+    PG_MERGE_DIVERGED, /* replicas that disagree; the value is one of them */
+    PG_MERGE_UNKNOWN,  /* cannot be combined; a tensor's value has no statistics */
+    PG_MERGE_KIND_COUNT
+} pg_merge_kind;
+
+typedef struct {
+    uint32_t rank, value;
+} pg_piece;
+
+typedef struct {
+    pg_span pieces; /* in pg_merging.pieces */
+    uint32_t kind;
+} pg_slot_merge;
+
+typedef struct {
+    pg_span ranks;  /* in pg_merging.ranks; none for the root and collections */
+    pg_string name; /* on the first of them */
+} pg_origin;
+
+/* Empty unless the graph was merged from several ranks. */
+typedef struct {
+    PG_VEC(pg_origin) origins;   /* by node */
+    PG_VEC(pg_slot_merge) slots; /* by slot */
+    PG_VEC(pg_piece) pieces;
+    pg_ids ranks;
+} pg_merging;
+
 typedef struct {
     pg_graph_header header;
     pg_pool names, strings;
@@ -167,6 +200,7 @@ typedef struct {
     PG_VEC(pg_kernel_facts) kernels;         /* by node; only for a kernel dump */
     PG_VEC(pg_tensor_origin) tensor_origins; /* by slot; only with a GE graph */
     pg_ids kernel_words;                     /* strings */
+    pg_merging merging;
 } pg_graph;
 
 pg_graph *pg_graph_new(void);        /* holds "", the null value and the empty stack, but no node */
@@ -242,6 +276,14 @@ static inline bool pg_slot_is_result(const pg_graph *graph, uint32_t slot)
 {
     return graph->slots.at[slot].role == PG_OUTPUT || graph->slots.at[slot].role == PG_GRADIENT;
 }
+
+static inline bool pg_graph_is_merged(const pg_graph *graph)
+{
+    return graph->merging.origins.count > 0;
+}
+
+/* The node's first tensor among its results, or among its inputs; PG_NONE if there is none. */
+uint32_t pg_first_tensor(const pg_graph *graph, uint32_t node, bool result);
 
 /* The parent, looking through collections, which are only presentation. */
 uint32_t pg_node_owner(const pg_graph *graph, uint32_t node);

@@ -114,9 +114,27 @@ static bool data_is_sound(const pg_graph *graph)
     return sound;
 }
 
+static bool merging_is_sound(const pg_graph *graph)
+{
+    const pg_merging *merging = &graph->merging;
+    bool sound = !pg_graph_is_merged(graph) ||
+                 (merging->origins.count == graph->nodes.count && merging->slots.count == graph->slots.count);
+
+    PG_EACH (origin, merging->origins)
+        sound &=
+            pg_span_fits(origin->ranks, merging->ranks.count) && origin->name < graph->strings.ends.count;
+    PG_EACH (slot, merging->slots)
+        sound &= slot->pieces.count && pg_span_fits(slot->pieces, merging->pieces.count) &&
+                 slot->kind < PG_MERGE_KIND_COUNT;
+    PG_EACH (piece, merging->pieces)
+        sound &= piece->value < graph->values.count;
+    return sound;
+}
+
 bool pg_graph_restore(pg_graph *graph)
 {
     return graph->nodes.count && graph->names.ends.count == graph->nodes.count && graph->values.count &&
            pg_pool_restore(&graph->names) && pg_pool_restore(&graph->strings) && data_is_sound(graph) &&
-           extras_are_sound(graph) && tree_is_sound(graph) && pg_kernels_are_sound(graph);
+           extras_are_sound(graph) && tree_is_sound(graph) && pg_kernels_are_sound(graph) &&
+           merging_is_sound(graph);
 }

@@ -33,6 +33,7 @@ static const struct {
      " rand randn randint randperm randlike randnlike normal uniform bernoulli multinomial dropout "},
     {PG_OP_WORKSPACE, " attention "},
     {PG_OP_COMMUTES, " add mul and or eq ne maximum minimum "},
+    {PG_OP_SUMS_RANKS, " allreduce reducescatter reducescatterbase reducescattertensor "},
     {PG_OP_AVERAGES, " mean "},
     {PG_OP_LOSS, " crossentropy crossentropyloss nllloss mseloss l1loss smoothl1loss binarycrossentropy "
                  "binarycrossentropywithlogits bceloss bcewithlogitsloss "},
@@ -120,6 +121,11 @@ uint32_t pg_op_traits(pg_view op)
     return traits;
 }
 
+bool pg_is_communication(pg_view name)
+{
+    return pg_view_starts(name, "Distributed.") || pg_view_starts(name, "MintDistributed.");
+}
+
 uint32_t *pg_stem_traits(const pg_graph *graph)
 {
     /* ReLU, LayerNorm and Dropout are what their names say; a module called Empty or Scatter need not be. */
@@ -129,11 +135,14 @@ uint32_t *pg_stem_traits(const pg_graph *graph)
 
     for (uint32_t i = 0; i < graph->stems.count; i++) {
         const pg_stem *stem = &graph->stems.at[i];
+        pg_view name = pg_graph_string(graph, stem->name);
         uint32_t *known = pg_map_at(&by_op, stem->op, PG_NONE);
 
         if (*known == PG_NONE)
             *known = pg_op_traits(pg_graph_string(graph, stem->op));
         traits[i] = stem->path ? *known & module_traits : *known;
+        if (pg_is_communication(name))
+            traits[i] |= PG_OP_COMMUNICATES;
     }
     pg_map_free(&by_op);
     return traits;
@@ -144,6 +153,13 @@ bool pg_slot_is_excused(const pg_graph *graph, uint32_t slot, uint32_t traits)
     static const char *const buffers[] = {"tensor", "output", "output_tensor", "tensor_list", NULL};
     const pg_slot *place = &graph->slots.at[slot];
 
+    if (pg_graph_is_merged(graph) && graph->merging.slots.at[slot].kind == PG_MERGE_UNKNOWN &&
+        !pg_slot_is_tensor(graph, slot))
+        return true;
+    /* msprobe records a batch without waiting for it, so a receive buffer may hold anything. */
+    if (traits & PG_OP_COMMUNICATES &&
+        pg_view_contains(pg_graph_string(graph, pg_slot_value(graph, slot)->extra), "\"op\":\"irecv\""))
+        return true;
     if ((!traits && place->role != PG_KEYWORD) || graph->nodes.at[place->node].direction == PG_BACKWARD)
         return false;
     pg_view key = pg_graph_string(graph, place->key), head = pg_take_first_segment(&key);

@@ -19,11 +19,15 @@ enum {
     PG_OP_COMMUTES = 1 << 11,
     PG_OP_AVERAGES = 1 << 12,
     PG_OP_LOSS = 1 << 13,
+    PG_OP_COMMUNICATES = 1 << 15,
+    PG_OP_SUMS_RANKS = 1 << 16,
     PG_OP_KEEPS_AVERAGES = 1 << 14, /* takes running statistics, which can be all noise */
 };
 
 /* Appends one spelling for all of Torch.add, Tensor.__radd__, Tensor.add_, Mint.add and Primitive.Add. */
 void pg_canonical_op(pg_text *out, pg_view op);
+
+bool pg_is_communication(pg_view name); /* of a node or a stem */
 
 /* The flags above, for one op and for each stem; free() the array. */
 uint32_t pg_op_traits(pg_view op);

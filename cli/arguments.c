@@ -5,10 +5,14 @@
 #include "cli/command.h"
 
 static const pg_switch switches[] = {
-    {"json", NULL, offsetof(pg_invocation, json), " compare build redump ", "print the summary as JSON"},
+    {"json", NULL, offsetof(pg_invocation, json), " compare build collect redump ",
+     "print the summary as JSON"},
+    {"shard", "I/N", offsetof(pg_invocation, shard), " compare build ",
+     "do part I of N, from 0; then run collect"},
     {"port", "N", offsetof(pg_invocation, port), " view ", "the port on 127.0.0.1 (any free one)"},
     {"no-open", NULL, offsetof(pg_invocation, no_open), " view ", "only print the URL"},
-    {"threads", "N", offsetof(pg_invocation, threads), " compare build export view ", "cores to use (all)"},
+    {"threads", "N", offsetof(pg_invocation, threads), " compare build collect export view ",
+     "cores to use (all)"},
 };
 
 static bool takes(const pg_command *command, const pg_switch *own)
@@ -78,7 +82,7 @@ pg_status pg_parse_arguments(pg_invocation *out, bool *help, const pg_command *c
     bool options_ended = false;
     uint32_t threads;
 
-    *out = (pg_invocation){pg_default_options()};
+    *out = (pg_invocation){pg_default_options(), .words = words - 1};
     for (*help = false; *words && status == PG_OK && !*help; words++) {
         if (options_ended || **words != '-') {
             if (out->operand_count++ < PG_MAX_OPERANDS)

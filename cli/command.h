@@ -12,7 +12,8 @@ typedef struct {
     const char *operands[PG_MAX_OPERANDS];
     int operand_count;
     bool json, no_open;
-    const char *threads, *port;
+    const char *threads, *port, *shard;
+    char **words; /* from the command's name on */
 } pg_invocation;
 
 /* An option of the command line alone, not of the job. */
@@ -29,6 +30,11 @@ typedef struct {
     unsigned jobs;                         /* whose options it takes */
     int (*run)(pg_invocation *invocation); /* returns the exit status */
 } pg_command;
+
+const pg_command *pg_find_command(const char *name); /* or NULL */
+int pg_run_compare(pg_invocation *invocation);       /* or build */
+int pg_run_shard(pg_invocation *invocation);
+int pg_run_collect(pg_invocation *invocation);
 
 /* Reads the words after the command's name. Sets *help if that is asked for. */
 pg_status pg_parse_arguments(pg_invocation *out, bool *help, const pg_command *command, char **words,

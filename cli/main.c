@@ -6,12 +6,14 @@
 #include "report/export.h"
 #include "report/import.h"
 
-static int run_job(pg_invocation *invocation)
+int pg_run_compare(pg_invocation *invocation)
 {
     json_t *summary;
     pg_text text = {0};
     pg_error err;
 
+    if (invocation->shard)
+        return pg_run_shard(invocation);
     if (pg_run_job_interactively(&summary, &invocation->options, &err) != PG_OK)
         return pg_print_failure(&err);
     if (invocation->json) {
@@ -45,13 +47,24 @@ static const pg_command commands[] = {
     {"view", "TARGET [GOLDEN]", "Compare, build or open a result folder, and show it in the browser", 1, 2,
      PG_FOR_COMPARE | PG_FOR_BUILD | PG_FOR_IMPORT, pg_run_view},
     {"compare", "TARGET GOLDEN", "Compare two runs, and name the operation that went wrong first", 2, 2,
-     PG_FOR_COMPARE, run_job},
-    {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD, run_job},
+     PG_FOR_COMPARE, pg_run_compare},
+    {"build", "DUMP", "Build one run's graph, and name where NaN and Inf begin", 1, 1, PG_FOR_BUILD,
+     pg_run_compare},
+    {"collect", "DIR", "Gather what the --shard runs of one job wrote, and give the verdict", 1, 1, 0,
+     pg_run_collect},
     {"export", "RESULT", "Write other formats from a result folder", 1, 1, PG_FOR_EXPORT | PG_FOR_IMPORT,
      run_export},
     {"redump", "RESULT", "Write dump configurations that cover only the suspects", 1, 1, PG_FOR_REDUMP,
      pg_run_redump},
 };
+
+const pg_command *pg_find_command(const char *name)
+{
+    for (const pg_command *command = commands; command < commands + PG_COUNT(commands); command++)
+        if (strcmp(name, command->name) == 0)
+            return command;
+    return NULL;
+}
 
 static void print_help(FILE *out)
 {
@@ -86,9 +99,8 @@ static int dispatch(char **words)
         return pg_run_msprobe_graph(words);
     if (strcmp(*words, "graph_visualize") == 0)
         return pg_run_graph_visualize(words + 1);
-    for (const pg_command *command = commands; command < commands + PG_COUNT(commands); command++) {
-        if (strcmp(*words, command->name) != 0)
-            continue;
+    const pg_command *command = pg_find_command(*words);
+    if (command) {
         if (pg_parse_arguments(&invocation, &help, command, words + 1, &err) != PG_OK)
             return pg_print_failure(&err);
         if (help)

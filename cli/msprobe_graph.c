@@ -19,10 +19,15 @@ typedef enum {
     COMPLETE_STACK,
     PROGRESS,
     IGNORED,
-    MERGING,
+    FILE_TYPE,
+    RANK_SIZE, /* this and the rest describe a layout */
+    TP,
+    PP,
+    VPP,
+    ORDER,
     MEANING_COUNT
 } meaning;
-typedef enum { NO_VALUE, OPTIONAL_VALUE, VALUE } arity;
+typedef enum { NO_VALUE, OPTIONAL_VALUE, VALUE, VALUE_FOR_EACH_SIDE } arity;
 
 static const struct flag {
     const char *short_name, *long_name;
@@ -41,12 +46,12 @@ static const struct flag {
     {"-progress_log", "--is_print_progress_log", VISUALIZE, PROGRESS},
     {"-tensor_log", "--is_print_compare_log", VISUALIZE, IGNORED},
     {"-oc", "--overflow_check", BOTH, IGNORED}, /* overflow levels are always there */
-    {NULL, "--rank_size", VISUALIZE, MERGING},
-    {NULL, "--tp", VISUALIZE, MERGING},
-    {NULL, "--pp", VISUALIZE, MERGING},
-    {NULL, "--vpp", VISUALIZE, MERGING},
-    {NULL, "--order", VISUALIZE, MERGING},
-    {NULL, "--file_type", VISUALIZE, MERGING},
+    {NULL, "--rank_size", VISUALIZE, RANK_SIZE, VALUE_FOR_EACH_SIDE},
+    {NULL, "--tp", VISUALIZE, TP, VALUE_FOR_EACH_SIDE},
+    {NULL, "--pp", VISUALIZE, PP, VALUE_FOR_EACH_SIDE},
+    {NULL, "--vpp", VISUALIZE, VPP, VALUE_FOR_EACH_SIDE},
+    {NULL, "--order", VISUALIZE, ORDER, VALUE_FOR_EACH_SIDE},
+    {NULL, "--file_type", VISUALIZE, FILE_TYPE, VALUE},
 };
 
 static const struct command {
@@ -57,12 +62,13 @@ static const struct command {
      "usage: precigraph -f pytorch|mindspore graph -i compare.json -o DIR [-lm [YAML]] [-oc] [-f] [-cs]"},
   visualize = {VISUALIZE, "graph_visualize", "vis.db",
                "usage: precigraph graph_visualize -tp TARGET [-gp GOLDEN] -o DIR [-lm [YAML]] [-oc] [-fm] "
-               "[-tensor_log] [-progress_log]"};
+               "[-tensor_log] [-progress_log] [--rank_size N [N] --tp N [N] --pp N [N] [--vpp N [N]] "
+               "[--order S [S]] [--file_type db|json]]"};
 
 /* By meaning. */
 struct given {
     bool is_set[MEANING_COUNT];
-    const char *value[MEANING_COUNT];
+    const char *value[MEANING_COUNT], *golden_value[MEANING_COUNT];
 };
 
 static bool is_flag(const char *word, const char *short_name, const char *long_name)
@@ -89,19 +95,19 @@ static pg_status parse_flags(struct given *out, const struct command *command, c
         while (flag < flags + PG_COUNT(flags) &&
                !(flag->commands & command->id && is_flag(*words, flag->short_name, flag->long_name)))
             flag++;
-        if (flag < flags + PG_COUNT(flags) && flag->meaning == MERGING)
-            return pg_fail(err, PG_BAD_INPUT,
-                           "%s: merging ranks is not supported; without the merging flags, ranks are "
-                           "compared one by one",
-                           flag->long_name);
         if (flag == flags + PG_COUNT(flags) || (flag->arity == NO_VALUE && strchr(*words, '=')))
             return pg_fail(err, PG_BAD_INPUT, "%s has no option %s; %s", command->name, *words,
                            command->usage);
         out->is_set[flag->meaning] = true;
         out->value[flag->meaning] = flag->arity == NO_VALUE ? NULL : take_value(&words);
-        bool means_none = flag->meaning == GOLDEN && !**words; /* the plugin passes -gp '' for one run alone */
-        if (flag->arity == VALUE && !out->value[flag->meaning] && !means_none)
-            return pg_fail(err, PG_BAD_INPUT, "%s needs a path; %s", flag->short_name, command->usage);
+        if (flag->arity == VALUE_FOR_EACH_SIDE && words[1] && *words[1] != '-')
+            out->golden_value[flag->meaning] = *++words;
+        bool means_none =
+            flag->meaning == GOLDEN && !**words; /* the plugin passes -gp '' for one run alone */
+        if (flag->arity >= VALUE && !out->value[flag->meaning] && !means_none)
+            return pg_fail(err, PG_BAD_INPUT, "%s needs a %s; %s",
+                           flag->short_name ? flag->short_name : flag->long_name,
+                           flag->short_name ? "path" : "value", command->usage);
     }
     return out->value[OUTPUT] && (out->value[INPUT] || out->value[TARGET])
                ? PG_OK
@@ -178,6 +184,46 @@ static void log_progress(bool running, const pg_error *failure)
     free(messages.at);
 }
 
+/* One side's --rank_size, --tp, --pp, --vpp and --order as a layout to free(); a lone value holds for both.
+ */
+static pg_status translate_layout(char **out, const struct given *given, pg_side side, pg_error *err)
+{
+    const char *value[MEANING_COUNT];
+    uint32_t sizes[MEANING_COUNT] = {0};
+    bool any = false;
+
+    for (meaning each = RANK_SIZE; each <= ORDER; each++) {
+        value[each] =
+            side == PG_GOLDEN && given->golden_value[each] ? given->golden_value[each] : given->value[each];
+        sizes[each] = value[each] && strlen(value[each]) < 8 && pg_view_is_digits(pg_view_of(value[each]))
+                          ? (uint32_t)strtoul(value[each], NULL, 10)
+                          : 0;
+        any |= given->is_set[each];
+    }
+    if (!any)
+        return PG_OK;
+    if (!sizes[RANK_SIZE] || !sizes[TP] || !sizes[PP] ||
+        sizes[RANK_SIZE] % ((uint64_t)sizes[TP] * sizes[PP]) != 0)
+        return pg_fail(err, PG_BAD_INPUT,
+                       "merging needs --rank_size, --tp and --pp, and the first a multiple of tp times pp");
+    *out = pg_format("tp=%u,pp=%u,dp=%u,vpp=%s,order=%s", sizes[TP], sizes[PP],
+                     sizes[RANK_SIZE] / sizes[TP] / sizes[PP], value[VPP] ? value[VPP] : "1",
+                     value[ORDER] ? value[ORDER] : "tp-cp-ep-dp-pp");
+    return PG_OK;
+}
+
+static pg_status choose_format(pg_options *options, const struct command *command, const struct given *given,
+                               pg_error *err)
+{
+    const char *type = given->value[FILE_TYPE] ? given->value[FILE_TYPE] : "db";
+    bool json = strcmp(type, "json") == 0;
+
+    if (json ? options->golden != NULL : strcmp(type, "db") != 0)
+        return pg_fail(err, PG_BAD_INPUT, "--file_type is db, or json for a merged run without -gp");
+    return pg_set_option(options, pg_find_option(pg_view_of("format")),
+                         json && options->target_layout ? "dump" : command->format, err);
+}
+
 static pg_status run_job(const struct command *command, const struct given *given, pg_error *err)
 {
     pg_options options = pg_default_options();
@@ -196,10 +242,18 @@ static pg_status run_job(const struct command *command, const struct given *give
     options.match = given->is_set[FUZZY]                             ? PG_MATCH_FUZZY
                     : given->is_set[MAPPING] || command->id != GRAPH ? PG_MATCH_AUTO
                                                                      : PG_MATCH_EXACT;
-    pg_status status = pg_set_option(&options, pg_find_option(pg_view_of("format")), command->format, err);
-    if (status == PG_OK && (status = pg_run_job_interactively(&summary, &options, err)) == PG_OK)
+    char *layouts[PG_SIDE_COUNT] = {0};
+    pg_status status = translate_layout(&layouts[PG_TARGET], given, PG_TARGET, err);
+    if (status == PG_OK && options.golden)
+        status = translate_layout(&layouts[PG_GOLDEN], given, PG_GOLDEN, err);
+    options.target_layout = layouts[PG_TARGET];
+    options.golden_layout = layouts[PG_GOLDEN];
+    if (status == PG_OK && (status = choose_format(&options, command, given, err)) == PG_OK &&
+        (status = pg_run_job_interactively(&summary, &options, err)) == PG_OK)
         pg_print_report(summary);
     json_decref(summary);
+    free(layouts[PG_TARGET]);
+    free(layouts[PG_GOLDEN]);
     return status;
 }
 

@@ -50,6 +50,22 @@ static const char *plural(long long count)
     return count == 1 ? "" : "s";
 }
 
+/* Where a merged node ran. */
+static void print_origin(const json_t *origin)
+{
+    const json_t *ranks = json_object_get(origin, "ranks");
+
+    if (!origin)
+        return;
+    fputs("\n   ", stdout);
+    print_safely(stdout, pg_text_in(origin, "node"));
+    printf(" on rank%s", plural((long long)json_array_size(ranks)));
+    for (size_t i = 0; i < json_array_size(ranks); i++)
+        printf("%s %lld", i ? "," : "", (long long)json_integer_value(json_array_get(ranks, i)));
+    if (json_array_size(ranks) > 1 && json_is_integer(json_object_get(origin, "rank_at_fault")))
+        printf("; it is off on rank %lld", pg_count_in(origin, "rank_at_fault"));
+}
+
 static void print_suspect(const json_t *suspect, size_t index, bool with_place)
 {
     pg_text reach = {0};
@@ -73,6 +89,7 @@ static void print_suspect(const json_t *suspect, size_t index, bool with_place)
         fputs("\n   golden: ", stdout);
         print_safely(stdout, pg_text_in(suspect, "golden"));
     }
+    print_origin(json_object_get(suspect, "origin"));
     pg_describe_reach(&reach, suspect);
     if (reach.size)
         printf("\n   %s", pg_text_string(&reach));

@@ -6,6 +6,7 @@
 #include "compare/filter.h"
 #include "compare/judge.h"
 #include "compare/kernel_rules.h"
+#include "compare/reconcile.h"
 #include "compare/stored.h"
 
 static pg_status check_comparable(const pg_graph *target, const pg_graph *golden, pg_error *err)
@@ -38,7 +39,10 @@ static pg_status check_comparable(const pg_graph *target, const pg_graph *golden
         if (!graphs[side]->records.count && header->basis != PG_BY_STRUCTURE)
             return PG_OK;
     }
-    if (target->header.basis != golden->header.basis)
+    /* A merged graph has only statistics, and is compared on those. */
+    if (target->header.basis != golden->header.basis &&
+        !((pg_graph_is_merged(target) || pg_graph_is_merged(golden)) &&
+          target->header.basis != PG_BY_STRUCTURE && golden->header.basis != PG_BY_STRUCTURE))
         return pg_fail(err, PG_BAD_INPUT,
                        "%s/dump.json holds %s but %s/dump.json holds %s; dump both runs with the same task "
                        "and summary_mode",
@@ -73,6 +77,13 @@ static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
     if (!settings->stored || settings->stored->only_manual)
         apply_rules(&matcher, settings);
     pg_match_collections(&matcher);
+    pg_pair_slots(&matcher);
+    pg_matcher_close(&matcher);
+    if (!pg_has_merged_side(comparison))
+        return;
+    pg_reconcile_merged(comparison);
+    comparison->pairs.count = 0;
+    matcher = pg_matcher_open(comparison); /* there are new shapes to hash */
     pg_pair_slots(&matcher);
     pg_matcher_close(&matcher);
 }

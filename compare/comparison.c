@@ -1,6 +1,8 @@
 #include "compare/comparison.h"
 
+#include "builder/ops.h"
 #include "builder/tensor.h"
+#include "compare/links.h"
 #include "compare/tensor_words.h"
 
 const char *const pg_side_names[] = {"target", "golden"};
@@ -54,11 +56,19 @@ void pg_comparison_free(pg_comparison *comparison)
             pg_graph_free(comparison->graph[side]);
         free(comparison->standing[side].at);
     }
-    free(comparison->tensors.at);
-    free(comparison->dump_stamps.at);
-    void *arrays[] = {
-        comparison->matches.at,  comparison->members.at, comparison->pairs.at,      comparison->verdicts.at,
-        comparison->suspects.at, comparison->repeats.at, comparison->allowances.at, comparison};
+    if (!comparison->borrows_graphs)
+        pg_links_free(comparison->links);
+    void *arrays[] = {comparison->tensors.at,
+                      comparison->dump_stamps.at,
+                      comparison->used_overrides.at,
+                      comparison->matches.at,
+                      comparison->members.at,
+                      comparison->pairs.at,
+                      comparison->verdicts.at,
+                      comparison->suspects.at,
+                      comparison->repeats.at,
+                      comparison->allowances.at,
+                      comparison};
     for (size_t i = 0; i < PG_COUNT(arrays); i++)
         free(arrays[i]);
 }
@@ -142,7 +152,7 @@ static double coverage_of_side(const pg_comparison *comparison, pg_side side)
 {
     const pg_graph *graph = comparison->graph[side];
     bool counts_nodes = graph->header.basis == PG_BY_STRUCTURE;
-    uint32_t total = 0, compared = 0;
+    uint32_t total = 0, compared = 0, *traits = pg_has_merged_side(comparison) ? pg_stem_traits(graph) : NULL;
 
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
         const pg_match *match = pg_match_of(comparison, side, node);
@@ -152,10 +162,13 @@ static double coverage_of_side(const pg_comparison *comparison, pg_side side)
             continue;
         if (match && comparison->verdicts.at[match->boundary[PG_TARGET]].finding == PG_FINDING_IGNORED)
             continue;
+        if (traits && traits[graph->nodes.at[node].stem] & PG_OP_COMMUNICATES) /* belongs to the layout */
+            continue;
         total++;
         compared += match && !pg_first_unreadable(comparison, match) &&
                     (pg_match_is_group(match) || comparison->standing[side].at[node].state <= PG_ERROR);
     }
+    free(traits);
     return total ? (double)compared / total : 0;
 }
 

@@ -175,6 +175,8 @@ typedef struct {
     pg_ids repeats;
     PG_VEC(pg_tensor_pair) tensors; /* in pg_tensor_pair_order() */
     PG_VEC(uint64_t) dump_stamps;   /* by side, where there are tensors: tells a dump from a later one */
+    pg_ids used_overrides;  /* the entries of the user's files that applied; see compare/overrides.h */
+    struct pg_links *links; /* to the job's other graphs, or NULL; borrowed if the graphs are */
 } pg_comparison;
 
 /* Takes the graphs; `golden` may be NULL. Nothing is matched or judged yet. */
@@ -209,6 +211,12 @@ static inline bool pg_is_filtered_out(const pg_comparison *comparison, pg_side s
 static inline bool pg_match_is_by_originals(const pg_match *match)
 {
     return match->rule == PG_RULE_ORIGINAL_OPS || match->rule == PG_RULE_ORIGINAL_OPS_INFERRED;
+}
+
+static inline bool pg_has_merged_side(const pg_comparison *comparison)
+{
+    return pg_graph_is_merged(comparison->graph[PG_TARGET]) ||
+           (comparison->graph[PG_GOLDEN] && pg_graph_is_merged(comparison->graph[PG_GOLDEN]));
 }
 
 static inline bool pg_match_is_group(const pg_match *match)

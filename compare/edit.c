@@ -3,6 +3,7 @@
 #include "compare/elementwise.h"
 #include "compare/judge.h"
 #include "compare/kernel_rules.h"
+#include "compare/links.h"
 
 static void members_of(pg_ids members[2], const pg_comparison *comparison, const pg_match *match)
 {
@@ -67,6 +68,7 @@ static pg_comparison *blank_copy(const pg_comparison *base)
     pg_comparison *copy = pg_comparison_new(base->graph[PG_TARGET], base->graph[PG_GOLDEN]);
 
     copy->borrows_graphs = true;
+    copy->links = base->links;
     return copy;
 }
 
@@ -85,6 +87,7 @@ pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *ed
 
     if (!base->graph[PG_GOLDEN]) {
         pg_judge_alone(edited);
+        pg_apply_rulings(edited);
         conclude(edited, base);
         return edited;
     }
@@ -104,6 +107,7 @@ pg_comparison *pg_comparison_edited(const pg_comparison *base, const pg_edit *ed
     PG_EACH (allowance, base->allowances)
         PG_PUSH(edited->allowances, *allowance);
     pg_judge(edited);
+    pg_apply_rulings(edited);
     conclude(edited, base);
     return edited;
 }

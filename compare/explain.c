@@ -5,6 +5,7 @@
 #include "base/json_write.h"
 #include "builder/ops.h"
 #include "compare/kernel_rules.h"
+#include "compare/links.h"
 #include "compare/metrics.h"
 #include "compare/tensor_words.h"
 
@@ -18,6 +19,7 @@ struct facts {
     pg_text element;
     double numbers[PG_SIDE_COUNT], spread;
     const char *other;
+    pg_text elsewhere; /* what `other` is, where the job has ruled on the node */
     bool is_result;
     bool read_later; /* the slot is that of a later node, which reads this one's result */
 };
@@ -151,6 +153,15 @@ static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
 
     if (facts.verdict->finding == PG_FINDING_INHERITED && facts.verdict->cause != PG_NONE)
         facts.other = pg_node_name(target, facts.verdict->cause).at;
+    const pg_ruling *ruling = pg_ruling_on(comparison, facts.other ? facts.verdict->cause : node);
+    if (ruling) {
+        pg_view name = pg_pool_get(&comparison->links->strings, ruling->other_node);
+
+        pg_text_printf(&facts.elsewhere, "%s%sstep %u rank %u", name.at, name.size ? " of " : "",
+                       ruling->other_step, ruling->other_rank);
+        facts.other = ruling->state == PG_INHERITED || ruling->node == node ? pg_text_string(&facts.elsewhere)
+                                                                            : facts.other;
+    }
     if (subject == PG_NONE || facts.verdict->finding == PG_FINDING_INHERITED)
         return facts;
     if (comparison->graph[PG_GOLDEN]) {
@@ -182,6 +193,7 @@ static void free_facts(struct facts *facts)
 {
     free(facts->slot.at);
     free(facts->element.at);
+    free(facts->elsewhere.at);
     free(facts->shown[PG_TARGET].at);
     free(facts->shown[PG_GOLDEN].at);
 }
@@ -250,10 +262,30 @@ static void add_inputs_agree(pg_text *out, const pg_verdict *verdict)
     pg_text_add(out, "; ");
 }
 
-static void add_jump(pg_text *out, const pg_graph *graph, uint32_t node, struct facts *facts)
+static bool has_blind_input(const pg_comparison *comparison, uint32_t node)
 {
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    const pg_match *match = pg_match_of(comparison, PG_TARGET, node);
+
+    for (uint32_t i = 0; match && i < match->pairs.count; i++) {
+        const pg_slot_pair *pair = &comparison->pairs.at[match->pairs.first + i];
+        uint32_t slot = pair->slot[PG_TARGET];
+
+        if (slot != PG_NONE && pair->slot[PG_GOLDEN] != PG_NONE && !pair->measured &&
+            pg_slot_is_tensor(graph, slot) && !pg_slot_is_result(graph, slot))
+            return true;
+    }
+    return false;
+}
+
+static void add_jump(pg_text *out, const pg_comparison *comparison, uint32_t node, struct facts *facts)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+
     if (graph->nodes.at[node].kind == PG_GRADIENTS)
         pg_text_add(out, "the gradient is off by more than the backward pass explains: ");
+    else if (has_blind_input(comparison, node))
+        pg_text_add(out, "one input could not be compared; ");
     else
         add_inputs_agree(out, facts->verdict);
     add_difference(out, facts);
@@ -261,6 +293,18 @@ static void add_jump(pg_text *out, const pg_graph *graph, uint32_t node, struct 
         pg_text_add(out, ", and no compared call inside explains it");
     else if (pg_op_traits(pg_node_op(graph, node)) & PG_OP_RANDOM)
         pg_text_add(out, "; it draws random numbers, so check the seeds");
+}
+
+static bool is_unmergeable(const pg_comparison *comparison, uint32_t target)
+{
+    uint32_t nodes[] = {target, pg_partner(comparison, PG_TARGET, target)};
+
+    for (pg_side side = 0; side < PG_SIDE_COUNT && nodes[side] != PG_NONE; side++)
+        PG_EACH_SLOT (slot, comparison->graph[side], nodes[side])
+            if (pg_graph_is_merged(comparison->graph[side]) &&
+                comparison->graph[side]->merging.slots.at[slot].kind == PG_MERGE_UNKNOWN)
+                return true;
+    return false;
 }
 
 static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t node, const struct facts *facts)
@@ -275,7 +319,9 @@ static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t nod
         pg_text_add(out, !comparison->graph[PG_GOLDEN] ? "it receives a NaN or Inf"
                                                        : "it differs no more than its inputs explain");
         if (facts->other)
-            pg_text_printf(out, "; that began at %s", facts->other);
+            pg_text_printf(
+                out, facts->other == facts->elsewhere.at ? "; that comes from %s" : "; that began at %s",
+                facts->other);
     } else if (facts->verdict->finding == PG_FINDING_IGNORED) {
         pg_text_add(out, comparison->allowances.count && comparison->allowances.at[node].ignored
                              ? "the policy ignores it"
@@ -283,7 +329,10 @@ static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t nod
     } else if (unreadable) {
         pg_add_why_not_compared(out, comparison, unreadable);
     } else if (comparison->standing[PG_TARGET].at[node].state == PG_NOT_COMPARED) {
-        pg_text_add(out, "there are no numbers to judge it by");
+        pg_text_add(out, is_unmergeable(comparison, node)
+                             ? "each rank holds another tensor of the full size, such as a partial sum, and "
+                               "statistics cannot be added up"
+                             : "there are no numbers to judge it by");
     } else if (!comparison->graph[PG_GOLDEN]) {
         pg_text_add(out, "no NaN or Inf, other than in masks");
     } else if (comparison->graph[PG_TARGET]->header.basis == PG_BY_STRUCTURE) {
@@ -295,6 +344,17 @@ static void add_calm(pg_text *out, const pg_comparison *comparison, uint32_t nod
     } else {
         pg_text_add(out, "the runs agree");
     }
+}
+
+/* A communication call is a suspect only if the job has not explained it. */
+static void add_peers(pg_text *out, const pg_comparison *comparison, uint32_t node)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+
+    if (pg_is_communication(pg_graph_string(graph, pg_node_stem(graph, node)->name)))
+        pg_text_add(out, pg_links_of(comparison, PG_TARGET, node).count
+                             ? "; what its peers sent does not explain that"
+                             : "; it may come from ranks that are not in this job");
 }
 
 void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
@@ -316,11 +376,19 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
     struct facts facts = gather_facts(comparison, node);
     pg_finding finding = facts.verdict->finding;
 
-    if (openings[finding]) {
+    if (finding == PG_FINDING_WEIGHT_DIFFERS && facts.other) {
+        pg_text_add(out, "a weight is as far off as the noise in earlier steps' gradients may leave it: ");
+        add_difference(out, &facts);
+    } else if (openings[finding]) {
         pg_text_add(out, openings[finding]);
         add_difference(out, &facts);
+    } else if (finding == PG_FINDING_TRANSFER) {
+        pg_text_printf(out, "what arrives is not what %s sent", facts.other ? facts.other : "its peer");
+    } else if (finding == PG_FINDING_REPLICAS_DISAGREE) {
+        pg_text_printf(out, "%s differs from its data-parallel replica on %s", pg_text_string(&facts.slot),
+                       facts.other ? facts.other : "another rank");
     } else if (finding == PG_FINDING_ERROR_JUMPS) {
-        add_jump(out, comparison->graph[PG_TARGET], node, &facts);
+        add_jump(out, comparison, node, &facts);
     } else if (finding == PG_FINDING_GAP && facts.read_later) {
         add_inputs_agree(out, facts.verdict);
         pg_text_printf(out, "its result is off where %s reads it: ", facts.other);
@@ -342,6 +410,8 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
     } else {
         add_calm(out, comparison, node, &facts);
     }
+    if (facts.is_result && finding != PG_FINDING_TRANSFER)
+        add_peers(out, comparison, node);
     free_facts(&facts);
 }
 

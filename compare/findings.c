@@ -85,7 +85,7 @@ bool pg_is_excused(pg_trial *trial, const pg_slot_pair *pair)
         excused = first != pair && first->slot[PG_TARGET] != PG_NONE && first->slot[PG_GOLDEN] != PG_NONE &&
                   pg_map_get(&court->garbage, garbage_key(trial, first)) != PG_NONE;
     }
-    if (excused && is_result)
+    if (excused && is_result && !(trial->traits & PG_OP_COMMUNICATES))
         pg_map_at(&court->garbage, garbage_key(trial, pair), 0);
     return excused || (court->garbage.entries.count &&
                        (!is_result || court->target->slots.at[slot].producer != PG_NONE) &&
@@ -362,7 +362,8 @@ void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, pg_outcome outcom
 
     if (alone ||
         (pair->differences & PG_DIFFERS_IN_VALUE && form->kind != form_on(trial, pair, PG_GOLDEN)->kind)) {
-        if ((!alone || form->kind != PG_NULL) && pg_is_same_call(comparison, trial->match))
+        if ((!alone || form->kind != PG_NULL) && pg_is_same_call(comparison, trial->match) &&
+            !(form->kind == PG_SCALAR && pg_has_merged_side(comparison)))
             raise_finding(trial, pair, gives_nothing ? PG_ERROR : PG_WARNING, PG_FINDING_SURPLUS_SLOT, 0);
     } else if (form->kind == PG_SCALAR) {
         if (pair->differences & PG_DIFFERS_IN_VALUE && slot->role != PG_OUTPUT)

@@ -55,16 +55,29 @@ static void add_burden(pg_burden *sum, pg_burden part)
     sum->level = pg_level_max(sum->level, part.level);
 }
 
+/* A weight that differs while the result agrees explains nothing that follows, and so must hide nothing. */
+static uint32_t cause_after(const pg_court *court, uint32_t node)
+{
+    uint32_t cause = court->comparison->verdicts.at[node].cause;
+    const pg_verdict *verdict = &court->comparison->verdicts.at[cause == PG_NONE ? node : cause];
+
+    return verdict->finding == PG_FINDING_WEIGHT_DIFFERS &&
+                   verdict->output_error <= pg_warning_excess * verdict->noise &&
+                   court->target->header.basis != PG_BY_CHECKSUM
+               ? PG_NONE
+               : cause;
+}
+
 static pg_burden burden_of_node(const pg_court *court, uint32_t node)
 {
-    return (pg_burden){court->node_levels[node], node, court->comparison->verdicts.at[node].cause};
+    return (pg_burden){court->node_levels[node], node, cause_after(court, node)};
 }
 
 static pg_burden burden_of_slot(const pg_court *court, uint32_t slot)
 {
     uint32_t node = court->target->slots.at[slot].node;
 
-    return (pg_burden){court->slot_levels[slot], node, court->comparison->verdicts.at[node].cause};
+    return (pg_burden){court->slot_levels[slot], node, cause_after(court, node)};
 }
 
 /* What an input is taken to carry before it is measured. */
@@ -110,12 +123,29 @@ static pg_level measure(const pg_court *court, const pg_slot_pair *pair)
     return pair->error == 0 ? (pg_level){0} : pg_measure_pair(court->comparison, pair);
 }
 
+/* A vector far smaller than the result, as a young bias or a running mean is, can be far off and matter
+ * little. */
+static float share_in_result(const pg_graph *graph, uint32_t slot)
+{
+    const pg_form *form = pg_slot_form(graph, slot);
+
+    if (graph->slots.at[slot].producer != PG_NONE || strchr(pg_graph_string(graph, form->shape).at, ','))
+        return 1;
+    uint32_t result = pg_first_tensor(graph, graph->slots.at[slot].node, true);
+    if (result == PG_NONE || pg_slot_form(graph, result)->elements <= form->elements)
+        return 1;
+    double share = pg_slot_value(graph, slot)->stats[PG_NORM] / pg_slot_value(graph, result)->stats[PG_NORM] *
+                   sqrt((double)pg_slot_form(graph, result)->elements / (double)PG_MAX(form->elements, 1));
+    return share > 0 && share < 0.1 && pg_slot_form(graph, slot)->dtype >= PG_DTYPE_FLOAT8 ? (float)share * 10
+                                                                                           : 1;
+}
+
 static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
 {
     pg_court *court = trial->court;
     uint32_t slot = pair->slot[PG_TARGET];
     bool paired = pair->slot[PG_GOLDEN] != PG_NONE && !(pair->differences & PG_DIFFERS_IN_VALUE);
-    pg_burden source = source_of(trial, slot, paired && pair->error == 0);
+    pg_burden source = source_of(trial, slot, pair->measured && pair->error == 0);
 
     trial->inputs_are_non_finite |= pg_value_has_nan(pg_slot_value(court->target, slot));
     if (paired && (pair->error > 0 || pair->differences & (PG_DIFFERS_IN_SHAPE | PG_DIFFERS_IN_CHECKSUM))) {
@@ -140,9 +170,8 @@ static void hear_input(pg_trial *trial, const pg_slot_pair *pair)
         if (pair->differences & PG_DIFFERS_IN_SHAPE)
             measured = pg_level_after_rerouting(measured, elements,
                                                 pg_slot_form(court->golden, pair->slot[PG_GOLDEN])->elements);
-        if (!(trial->traits & PG_OP_KEEPS_AVERAGES) ||
-            pg_cancellation_gain(&(pg_subject){court->target, slot, trial->node, trial->traits}) < 4)
-            source.level = pg_level_max(source.level, measured);
+        source.level =
+            pg_level_max(source.level, pg_level_times(measured, share_in_result(court->target, slot)));
     }
     source.level = pg_level_max(source.level, pg_hidden_by_decimals(court->comparison, slot));
     add_burden(&trial->received, source);
@@ -166,6 +195,8 @@ static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
         trial->verdict->noise = pg_level_error(
             pg_allowed_level(trial, pg_level_times(pg_noise_floor(trial->epsilon, elements), gain)));
     }
+    if (trial->traits & PG_OP_COMMUNICATES) /* the other ranks' rounding is no finding */
+        received = pg_level_max(received, (pg_level){trial->epsilon / 2, 6 * trial->epsilon});
     if (producer != PG_NONE) /* only handed on */
         received = pg_level_max(received, court->slot_levels[producer]);
     if (pg_level_error(measured) > 0)
@@ -327,9 +358,11 @@ static void pass_through(pg_trial *trial)
 {
     pg_court *court = trial->court;
 
+    add_burden(&trial->received, trial->ambience->recent);
+
     PG_EACH_SLOT (slot, court->target, trial->node) {
         if (pg_slot_is_result(court->target, slot))
-            court->slot_levels[slot] = pg_level_max(trial->received.level, trial->ambience->recent.level);
+            court->slot_levels[slot] = trial->received.level;
         else if (pg_slot_is_tensor(court->target, slot))
             add_burden(&trial->received, source_of(trial, slot, false));
     }

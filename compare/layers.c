@@ -16,7 +16,6 @@ struct pg_layer_mapping {
     json_t *document;
     PG_VEC(struct rule) rules;
     pg_map by_key; /* class and `from` to rule */
-    atomic_bool *used;
 };
 
 static uint64_t rule_key(pg_view owner, pg_view from)
@@ -65,7 +64,6 @@ pg_status pg_layer_mapping_read(pg_layer_mapping **out, const char *path, pg_err
             "%s: a layer mapping has a line 'ClassName:' for each class, and its rules indented below", path);
     json_object_foreach (mapping->document, owner, rules)
         status = status == PG_OK ? read_class(mapping, owner, rules, err) : status;
-    mapping->used = pg_alloc(mapping->rules.count, sizeof *mapping->used);
     *out = status == PG_OK ? mapping : NULL;
     if (status != PG_OK)
         pg_layer_mapping_free(mapping);
@@ -225,7 +223,8 @@ static uint32_t find_golden_path(const struct paths *golden, pg_text *path, bool
 
 /* The golden path for a target call, or PG_NONE. Without `all`, only if a rule renames it within its parent.
  */
-static uint32_t map_call(pg_layer_mapping *mapping, const struct paths paths[2], uint32_t index, bool all)
+static uint32_t map_call(const pg_layer_mapping *mapping, pg_comparison *comparison,
+                         const struct paths paths[2], uint32_t index, bool all)
 {
     const pg_graph *graph = paths[PG_TARGET].graph;
     const pg_node *node = &graph->nodes.at[paths[PG_TARGET].nodes.at[index]];
@@ -238,14 +237,14 @@ static uint32_t map_call(pg_layer_mapping *mapping, const struct paths paths[2],
         translate(&translated, &rules, mapping, &paths[PG_TARGET], path, node->kind == PG_API) > outer.size;
     uint32_t found = find_golden_path(&paths[PG_GOLDEN], &translated, node->kind == PG_API && renamed);
     for (uint32_t i = 0; i < rules.count && found != PG_NONE; i++)
-        mapping->used[rules.at[i]] = true;
+        PG_PUSH(comparison->used_overrides, pg_override_id(PG_MAPPING_RULE, rules.at[i]));
     free(translated.at);
     free(outer.at);
     free(rules.at);
     return all || renamed ? found : PG_NONE;
 }
 
-void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool all)
+void pg_layer_mapping_apply(const pg_layer_mapping *mapping, pg_matcher *matcher, bool all)
 {
     struct paths paths[2] = {0};
     pg_keys keys[2] = {0};
@@ -264,7 +263,7 @@ void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool
                 side == PG_TARGET ? pg_map_at(&translations, pg_pack(path, is_api), not_yet) : &path;
 
             if (*known == not_yet)
-                *known = map_call(mapping, paths, i, all);
+                *known = map_call(mapping, matcher->comparison, paths, i, all);
             PG_PUSH(keys[side], *known == PG_NONE ? 0 : pg_pack(*known + 1, is_api));
         }
     }
@@ -285,12 +284,12 @@ void pg_layer_mapping_apply(pg_layer_mapping *mapping, pg_matcher *matcher, bool
     free(mates);
 }
 
-char *pg_layer_mapping_unused(const pg_layer_mapping *mapping)
+char *pg_layer_mapping_unused(const pg_layer_mapping *mapping, const pg_map *used)
 {
     pg_unused unused = {0};
 
     for (uint32_t i = 0; i < mapping->rules.count; i++)
-        if (!mapping->used[i])
+        if (!pg_was_used(used, PG_MAPPING_RULE, i))
             pg_unused_add(&unused,
                           pg_format("%s: %s", mapping->rules.at[i].owner, mapping->rules.at[i].from.at));
     return pg_unused_notice(&unused, mapping->path, "rules that never fired, or never led to a golden node");
@@ -303,7 +302,6 @@ void pg_layer_mapping_free(pg_layer_mapping *mapping)
     json_decref(mapping->document);
     pg_map_free(&mapping->by_key);
     free(mapping->rules.at);
-    free(mapping->used);
     free(mapping->path);
     free(mapping);
 }

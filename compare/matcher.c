@@ -63,6 +63,10 @@ static pg_status describe_side(void *context, uint32_t side, pg_error *err)
     features->traits = pg_stem_traits(graph);
     features->contents = pg_alloc(graph->nodes.count, sizeof *features->contents);
     sum_contents(features, PG_ROOT);
+    matcher->barred[side] = pg_alloc(graph->nodes.count, sizeof(bool));
+    /* Communication belongs to a layout, not to the model. */
+    for (uint32_t node = 0; pg_has_merged_side(matcher->comparison) && node < graph->nodes.count; node++)
+        matcher->barred[side][node] = features->traits[graph->nodes.at[node].stem] & PG_OP_COMMUNICATES;
     free(by_op);
     free(op.at);
     return PG_OK;
@@ -70,8 +74,7 @@ static pg_status describe_side(void *context, uint32_t side, pg_error *err)
 
 pg_matcher pg_matcher_open(pg_comparison *comparison)
 {
-    pg_matcher matcher = {comparison,
-                          .barred = pg_alloc(comparison->graph[PG_TARGET]->nodes.count, sizeof(bool))};
+    pg_matcher matcher = {comparison};
     pg_error never;
 
     pg_parallel(PG_SIDE_COUNT, describe_side, &matcher, &never);
@@ -86,16 +89,8 @@ void pg_matcher_close(pg_matcher *matcher)
         free(matcher->side[side].ops);
         free(matcher->side[side].traits);
         free(matcher->side[side].contents);
+        free(matcher->barred[side]);
     }
-    free(matcher->barred);
-}
-
-uint32_t pg_first_tensor(const pg_graph *graph, uint32_t node, bool result)
-{
-    PG_EACH_SLOT (slot, graph, node)
-        if (pg_slot_is_result(graph, slot) == result && pg_slot_is_tensor(graph, slot))
-            return slot;
-    return PG_NONE;
 }
 
 bool pg_does_work(const pg_matcher *matcher, pg_side side, uint32_t node)

@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     pg_comparison *comparison;
     pg_features side[PG_SIDE_COUNT];
-    bool *barred; /* by target node: the user wants it unmatched */
+    bool *barred[PG_SIDE_COUNT]; /* by node: it is to stay unmatched */
 } pg_matcher;
 
 pg_matcher pg_matcher_open(pg_comparison *comparison);
@@ -53,12 +53,9 @@ static inline uint64_t pg_shape_key(const pg_matcher *matcher, pg_side side, uin
 /* Whether the node may still be given a partner. */
 static inline bool pg_is_free(const pg_matcher *matcher, pg_side side, uint32_t node)
 {
-    return matcher->comparison->standing[side].at[node].match == PG_NONE &&
-           !(side == PG_TARGET && matcher->barred[node]);
+    return matcher->comparison->standing[side].at[node].match == PG_NONE && !matcher->barred[side][node];
 }
 
-/* The node's first tensor among its results, or among its inputs; PG_NONE if there is none. */
-uint32_t pg_first_tensor(const pg_graph *graph, uint32_t node, bool result);
 /* A key of a tensor's size and extremes, which every device computes alike; 0 for a constant. */
 uint64_t pg_values_key(const pg_graph *graph, uint32_t slot);
 /* The largest pg_dissimilarity() among the tensors that two nodes receive, or -1 if they cannot be told. */

@@ -52,7 +52,6 @@ pg_status pg_pins_read(pg_pins **out, const char *path, pg_error *err)
     if (pg_reader_open(&reader, path, err) == PG_OK &&
         pg_reader_expect(&reader, PG_JSON_OBJECT, "a file of pairs"))
         read_pins(pins, &reader);
-    pins->used = pg_alloc(pins->pins.count, sizeof *pins->used);
     pg_status status = pg_reader_close(&reader);
     *out = status == PG_OK ? pins : NULL;
     if (status != PG_OK)
@@ -60,7 +59,7 @@ pg_status pg_pins_read(pg_pins **out, const char *path, pg_error *err)
     return status;
 }
 
-void pg_pins_apply(pg_pins *pins, pg_matcher *matcher)
+void pg_pins_apply(const pg_pins *pins, pg_matcher *matcher)
 {
     for (uint32_t i = 0; i < pins->pins.count; i++) {
         const uint32_t *names = pins->pins.at[i].name;
@@ -74,26 +73,27 @@ void pg_pins_apply(pg_pins *pins, pg_matcher *matcher)
         if (target != PG_NONE && golden != PG_NONE)
             pg_link(matcher, target, golden, PG_RULE_MANUAL);
         else if (target != PG_NONE && names[PG_GOLDEN] == PG_NONE)
-            matcher->barred[target] = true;
+            matcher->barred[PG_TARGET][target] = true;
         if (target != PG_NONE && (golden == PG_NONE) == (names[PG_GOLDEN] == PG_NONE) &&
             pg_partner(matcher->comparison, PG_TARGET, target) == golden)
-            pins->used[i] = true;
+            PG_PUSH(matcher->comparison->used_overrides, pg_override_id(PG_EXPLICIT_PAIR, i));
     }
 }
 
-char *pg_pins_unused(const pg_pins *pins)
+char *pg_pins_unused(const pg_pins *pins, const pg_map *used)
 {
     pg_unused unused = {0};
     pg_map reversed = {0}; /* msprobe writes each pair both ways round */
 
     for (uint32_t i = 0; i < pins->pins.count; i++)
-        if (pins->used[i])
+        if (pg_was_used(used, PG_EXPLICIT_PAIR, i))
             pg_map_at(&reversed, pg_pack(pins->pins.at[i].name[PG_GOLDEN], pins->pins.at[i].name[PG_TARGET]),
                       0);
     for (uint32_t i = 0; i < pins->pins.count; i++) {
         const uint32_t *names = pins->pins.at[i].name;
 
-        if (!pins->used[i] && pg_map_get(&reversed, pg_pack(names[PG_TARGET], names[PG_GOLDEN])) == PG_NONE)
+        if (!pg_was_used(used, PG_EXPLICIT_PAIR, i) &&
+            pg_map_get(&reversed, pg_pack(names[PG_TARGET], names[PG_GOLDEN])) == PG_NONE)
             pg_unused_add(&unused, pg_copy_string(pg_pool_get(&pins->names, names[PG_TARGET]).at));
     }
     pg_map_free(&reversed);
@@ -106,7 +106,6 @@ void pg_pins_free(pg_pins *pins)
         return;
     pg_pool_free(&pins->names);
     free(pins->pins.at);
-    free(pins->used);
     free(pins->path);
     free(pins);
 }

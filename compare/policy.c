@@ -19,7 +19,6 @@ struct pg_policy {
     json_t *document;
     float tolerance;
     PG_VEC(struct rule) rules;
-    atomic_bool used[MAX_RULES];
 };
 
 static pg_status read_tolerance(float *out, const pg_policy *policy, const json_t *value, pg_error *err)
@@ -115,9 +114,11 @@ pg_status pg_policy_read(pg_policy **out, const char *path, pg_error *err)
 }
 
 /* Gives the rule to the nodes that it matches and that have none yet. */
-static pg_status assign_rule(uint32_t *rule_of, pg_policy *policy, uint32_t rule, const pg_graph *graph,
-                             pg_error *err)
+static pg_status assign_rule(uint32_t *rule_of, const pg_policy *policy, uint32_t rule,
+                             pg_comparison *comparison, pg_error *err)
 {
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    bool used = false;
     pg_pattern *pattern;
     pg_status status = pg_pattern_compile(&pattern, policy->rules.at[rule].pattern, 0, err);
 
@@ -130,14 +131,16 @@ static pg_status assign_rule(uint32_t *rule_of, pg_policy *policy, uint32_t rule
                              policy->path, policy->rules.at[rule].pattern);
         if (found) {
             rule_of[node] = rule;
-            policy->used[rule] = true;
+            used = true;
         }
     }
+    if (used)
+        PG_PUSH(comparison->used_overrides, pg_override_id(PG_POLICY_RULE, rule));
     pg_pattern_free(pattern);
     return status;
 }
 
-pg_status pg_policy_apply(pg_policy *policy, pg_comparison *comparison, pg_error *err)
+pg_status pg_policy_apply(const pg_policy *policy, pg_comparison *comparison, pg_error *err)
 {
     const pg_graph *graph = comparison->graph[PG_TARGET];
     uint32_t *rule_of = pg_alloc_ids(graph->nodes.count);
@@ -145,7 +148,7 @@ pg_status pg_policy_apply(pg_policy *policy, pg_comparison *comparison, pg_error
     pg_ids downwards = {0};
 
     for (uint32_t rule = 0; rule < policy->rules.count && status == PG_OK; rule++)
-        status = assign_rule(rule_of, policy, rule, graph, err);
+        status = assign_rule(rule_of, policy, rule, comparison, err);
     pg_node_subtree(&downwards, graph, PG_ROOT);
     PG_EACH (node, downwards) {
         pg_allowance *allowance = &comparison->allowances.at[*node];
@@ -161,12 +164,12 @@ pg_status pg_policy_apply(pg_policy *policy, pg_comparison *comparison, pg_error
     return status;
 }
 
-char *pg_policy_unused(const pg_policy *policy)
+char *pg_policy_unused(const pg_policy *policy, const pg_map *used)
 {
     pg_unused unused = {0};
 
     for (uint32_t i = 0; i < policy->rules.count; i++)
-        if (!policy->used[i])
+        if (!pg_was_used(used, PG_POLICY_RULE, i))
             pg_unused_add(&unused, pg_copy_string(policy->rules.at[i].pattern));
     return pg_unused_notice(&unused, policy->path, "rules that never applied");
 }

@@ -76,7 +76,8 @@ static uint64_t folding_key(const pg_comparison *comparison, const struct candid
     pg_finding finding = comparison->verdicts.at[candidate->node].finding;
     uint64_t key = pg_mix(finding, candidate->tier);
 
-    if (finding == PG_FINDING_WEIGHT_DIFFERS || finding == PG_FINDING_REQUIRES_GRAD)
+    if (finding == PG_FINDING_WEIGHT_DIFFERS || finding == PG_FINDING_REPLICAS_DISAGREE ||
+        finding == PG_FINDING_REQUIRES_GRAD)
         return key;
     key = pg_mix(
         key, pg_pack(pg_node_stem(graph, candidate->node)->op, graph->nodes.at[candidate->node].direction));
@@ -136,6 +137,8 @@ static void list_suspects(pg_comparison *comparison)
 
 void pg_rank(pg_comparison *comparison)
 {
+    comparison->suspects.count = 0;
+    free(comparison->repeats.at);
     carry_to_golden(comparison);
     for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[side]; side++)
         sum_up(comparison, side, PG_ROOT);

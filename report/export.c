@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/parallel.h"
 #include "report/csv.h"
+#include "report/dump_files.h"
 #include "report/edits.h"
 #include "report/gate.h"
 #include "report/html.h"
@@ -20,6 +21,7 @@ const pg_export_format pg_formats[] = {
     {"csv", pg_csv_write, NULL},
     {"junit", NULL, pg_junit_write},
     {"markdown", NULL, pg_markdown_write},
+    {"dump", pg_dump_files_write, NULL},
     {NULL},
 };
 
@@ -64,21 +66,21 @@ pg_status pg_export_whole(const pg_result *result, const pg_options *options, co
     return status;
 }
 
-struct export
-{
+struct stored_export {
     const pg_result *result;
     const pg_options *options;
+    const char *folder;
 };
 
 static pg_status export_stored_graph(void *context, uint32_t index, pg_error *err)
 {
-    const struct export *export = context;
+    const struct stored_export *export = context;
     pg_edited edited;
     pg_status status = pg_edited_load(&edited, export->result, index, err);
 
     if (status == PG_OK)
         status = pg_export_graph(edited.comparison, export->result->graphs.at[index].place, export->options,
-                                 export->options->output, err);
+                                 export->folder, err);
     pg_edited_free(&edited);
     return status;
 }
@@ -91,6 +93,13 @@ static bool needs_graphs(unsigned formats)
     return false;
 }
 
+pg_status pg_export_stored_graphs(const pg_result *result, const pg_options *options, const char *folder,
+                                  pg_error *err)
+{
+    return pg_parallel(needs_graphs(options->formats) ? result->graphs.count : 0, export_stored_graph,
+                       &(struct stored_export){result, options, folder}, err);
+}
+
 pg_status pg_export(const char *result_folder, const pg_options *options, pg_error *err)
 {
     pg_result *result;
@@ -98,9 +107,8 @@ pg_status pg_export(const char *result_folder, const pg_options *options, pg_err
 
     if (status == PG_OK)
         status = pg_make_output_folder(options, err);
-    if (status == PG_OK && needs_graphs(options->formats))
-        status =
-            pg_parallel(result->graphs.count, export_stored_graph, &(struct export){result, options}, err);
+    if (status == PG_OK)
+        status = pg_export_stored_graphs(result, options, options->output, err);
     if (status == PG_OK)
         status = pg_export_whole(result, options, options->output, err);
     pg_result_free(result);

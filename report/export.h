@@ -22,6 +22,8 @@ pg_status pg_make_output_folder(const pg_options *options, pg_error *err);
 /* Run the writers of one kind for options->formats. */
 pg_status pg_export_graph(const pg_comparison *comparison, pg_place place, const pg_options *options,
                           const char *folder, pg_error *err);
+pg_status pg_export_stored_graphs(const pg_result *result, const pg_options *options, const char *folder,
+                                  pg_error *err);
 pg_status pg_export_whole(const pg_result *result, const pg_options *options, const char *folder,
                           pg_error *err);
 

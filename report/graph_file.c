@@ -51,15 +51,28 @@ struct layout {
     }
 
 static const struct layout graph_layout[] = {
-    ARRAY(pg_graph, "name", names.bytes),    ARRAY(pg_graph, "nameix", names.ends),
-    ARRAY(pg_graph, "text", strings.bytes),  ARRAY(pg_graph, "textix", strings.ends),
-    ARRAY(pg_graph, "node", nodes),          ARRAY(pg_graph, "stem", stems),
-    ARRAY(pg_graph, "slot", slots),          ARRAY(pg_graph, "value", values),
-    ARRAY(pg_graph, "form", forms),          ARRAY(pg_graph, "stack", stacks),
-    ARRAY(pg_graph, "notice", notices),      ARRAY(pg_graph, "child", children),
-    ARRAY(pg_graph, "frame", frames),        ARRAY(pg_graph, "record", records),
-    ARRAY(pg_graph, "kernel", kernels),      ARRAY(pg_graph, "kerorg", tensor_origins),
-    ARRAY(pg_graph, "kerwrd", kernel_words), {""},
+    ARRAY(pg_graph, "name", names.bytes),
+    ARRAY(pg_graph, "nameix", names.ends),
+    ARRAY(pg_graph, "text", strings.bytes),
+    ARRAY(pg_graph, "textix", strings.ends),
+    ARRAY(pg_graph, "node", nodes),
+    ARRAY(pg_graph, "stem", stems),
+    ARRAY(pg_graph, "slot", slots),
+    ARRAY(pg_graph, "value", values),
+    ARRAY(pg_graph, "form", forms),
+    ARRAY(pg_graph, "stack", stacks),
+    ARRAY(pg_graph, "notice", notices),
+    ARRAY(pg_graph, "child", children),
+    ARRAY(pg_graph, "frame", frames),
+    ARRAY(pg_graph, "record", records),
+    ARRAY(pg_graph, "origin", merging.origins),
+    ARRAY(pg_graph, "merged", merging.slots),
+    ARRAY(pg_graph, "piece", merging.pieces),
+    ARRAY(pg_graph, "rank", merging.ranks),
+    ARRAY(pg_graph, "kernel", kernels),
+    ARRAY(pg_graph, "kerorg", tensor_origins),
+    ARRAY(pg_graph, "kerwrd", kernel_words),
+    {""},
 };
 
 static const struct layout comparison_layout[] = {
@@ -74,6 +87,15 @@ static const struct layout comparison_layout[] = {
     ARRAY(pg_comparison, "repeat", repeats),
     ARRAY(pg_comparison, "tensor", tensors),
     ARRAY(pg_comparison, "stamp", dump_stamps),
+    ARRAY(pg_comparison, "used", used_overrides),
+    {""},
+};
+
+static const struct layout links_layout[] = {
+    ARRAY(pg_links, "peer", strings.bytes),
+    ARRAY(pg_links, "peerix", strings.ends),
+    ARRAY(pg_links, "end", ends),
+    ARRAY(pg_links, "ruling", rulings),
     {""},
 };
 
@@ -139,17 +161,32 @@ pg_status pg_graph_writer_add_graphs(pg_graph_writer *writer, const pg_compariso
     return status;
 }
 
-pg_status pg_graph_writer_close(pg_graph_writer *writer, const pg_comparison *comparison, pg_status status,
-                                pg_error *err)
+static pg_status finish_file(pg_graph_writer *writer, pg_status status, pg_error *err)
 {
-    if (status == PG_OK)
-        status = write_arrays(writer, comparison_layout, COMPARISON, comparison, err);
     writer->header.checksum = pg_hash(&writer->header, offsetof(struct file_header, checksum));
     if (status == PG_OK)
         status = pg_draft_write(&writer->draft, &writer->header, sizeof writer->header, 0, err);
     status = pg_draft_close(&writer->draft, status, err);
     free(writer);
     return status;
+}
+
+pg_status pg_graph_writer_close(pg_graph_writer *writer, const pg_comparison *comparison, pg_status status,
+                                pg_error *err)
+{
+    if (status == PG_OK)
+        status = write_arrays(writer, comparison_layout, COMPARISON, comparison, err);
+    return finish_file(writer, status, err);
+}
+
+pg_status pg_links_file_write(const char *path, const pg_links *links, pg_error *err)
+{
+    pg_graph_writer *writer;
+    pg_status status = pg_graph_writer_open(&writer, path, 0, err);
+
+    return status == PG_OK
+               ? finish_file(writer, write_arrays(writer, links_layout, COMPARISON, links, err), err)
+               : status;
 }
 
 struct loader {
@@ -236,24 +273,49 @@ static pg_status read_owner(void *context, uint32_t owner, pg_error *err)
                : fail_damaged(loader, err);
 }
 
+/* Unless it fails, close loader->fd. */
+static pg_status open_file(struct loader *loader, const char *path, pg_error *err)
+{
+    *loader = (struct loader){.path = path};
+    pg_status status = pg_open_file(&loader->fd, &loader->size, path, err);
+
+    if (status != PG_OK)
+        return status;
+    bool is_ours =
+        pg_read_at(loader->fd, &loader->header, sizeof loader->header, 0) == sizeof loader->header &&
+        memcmp(loader->header.magic, magic, sizeof magic) == 0;
+    if (is_ours && loader->header.version > PG_GRAPH_FILE_VERSION)
+        status = pg_fail(err, PG_BAD_INPUT, "%s was written by a newer precigraph; upgrade to open it", path);
+    else if (!is_ours || loader->header.section_count > MAX_SECTIONS ||
+             !has_checksum(&loader->header, offsetof(struct file_header, checksum), loader->header.checksum))
+        status = fail_damaged(loader, err);
+    if (status != PG_OK)
+        close(loader->fd);
+    return status;
+}
+
+bool pg_graph_file_has_fingerprint(const char *path, uint64_t fingerprint)
+{
+    struct loader loader;
+    pg_error ignored;
+
+    if (open_file(&loader, path, &ignored) != PG_OK)
+        return false;
+    close(loader.fd);
+    return loader.header.fingerprint == fingerprint;
+}
+
 pg_status pg_graph_file_read(pg_comparison **out, const char *path, pg_error *err)
 {
-    struct loader loader = {.path = path};
-    pg_status status = pg_open_file(&loader.fd, &loader.size, path, err);
+    struct loader loader;
+    pg_status status = open_file(&loader, path, err);
 
     *out = NULL;
     if (status != PG_OK)
         return status;
     loader.comparison = pg_alloc(1, sizeof *loader.comparison);
-    if (pg_read_at(loader.fd, &loader.header, sizeof loader.header, 0) != sizeof loader.header ||
-        memcmp(loader.header.magic, magic, sizeof magic) != 0 || loader.header.section_count > MAX_SECTIONS)
-        status = fail_damaged(&loader, err);
-    else if (loader.header.version > PG_GRAPH_FILE_VERSION)
-        status = pg_fail(err, PG_BAD_INPUT, "%s was written by a newer precigraph; upgrade to open it", path);
-    else if (!has_checksum(&loader.header, offsetof(struct file_header, checksum), loader.header.checksum))
-        status = fail_damaged(&loader, err);
-    else if ((status = pg_parallel(OWNERS, read_owner, &loader, err)) == PG_OK &&
-             !pg_comparison_restore(loader.comparison))
+    if ((status = pg_parallel(OWNERS, read_owner, &loader, err)) == PG_OK &&
+        !pg_comparison_restore(loader.comparison))
         status = fail_damaged(&loader, err);
     close(loader.fd);
     if (status == PG_OK)
@@ -261,4 +323,22 @@ pg_status pg_graph_file_read(pg_comparison **out, const char *path, pg_error *er
     else
         pg_comparison_free(loader.comparison);
     return status;
+}
+
+pg_status pg_links_file_attach(pg_comparison *comparison, const char *path, pg_error *err)
+{
+    struct loader loader;
+    pg_status status = open_file(&loader, path, err);
+
+    if (status != PG_OK)
+        return status;
+    pg_links *links = pg_alloc(1, sizeof *links);
+    bool sound = read_arrays(links, &loader, links_layout, COMPARISON) && pg_pool_restore(&links->strings) &&
+                 pg_links_fit(links, comparison);
+    close(loader.fd);
+    if (sound)
+        pg_attach_links(comparison, links);
+    else
+        pg_links_free(links);
+    return sound ? PG_OK : fail_damaged(&loader, err);
 }

@@ -3,7 +3,7 @@
 #ifndef PG_REPORT_GRAPH_FILE_H
 #define PG_REPORT_GRAPH_FILE_H
 #include "base/error.h"
-#include "compare/comparison.h"
+#include "compare/links.h"
 
 enum { PG_GRAPH_FILE_VERSION = 1 };
 
@@ -19,4 +19,11 @@ pg_status pg_graph_writer_close(pg_graph_writer *writer, const pg_comparison *co
 
 /* Checks everything in the file; a damaged one is refused. */
 pg_status pg_graph_file_read(pg_comparison **out, const char *path, pg_error *err);
+bool pg_graph_file_has_fingerprint(const char *path, uint64_t fingerprint);
+
+/* What the other graphs of a job mean for this one can change while it does not, so that is a file beside it.
+ */
+#define PG_LINKS_SUFFIX ".links"
+pg_status pg_links_file_write(const char *path, const pg_links *links, pg_error *err);
+pg_status pg_links_file_attach(pg_comparison *comparison, const char *path, pg_error *err);
 #endif

@@ -17,6 +17,12 @@ typedef struct {
     const char *dump_path, *dump_step; /* the latter may be NULL */
 } pg_redump_options;
 
+/* One of `count` parts of a job, or with `collects` the gathering of them all. No count: the whole job. */
+typedef struct {
+    uint32_t index, count;
+    bool collects;
+} pg_shard;
+
 /* Strings are borrowed. */
 typedef struct {
     const char *target, *golden; /* no golden: one run alone */
@@ -27,6 +33,8 @@ typedef struct {
     const char *layer_mapping, *pairs, *policy, *noise;
     double min_coverage; /* a fraction */
     bool complete_stack, rematch;
+    const char *target_layout, *golden_layout, *steps, *ranks;
+    pg_shard shard;
     const char *vis_stamp; /* names .vis files as msprobe does, with this time; else NULL */
     unsigned vis_level;    /* with it, the pg_folder_level of the dumps */
     const char *ge_graph[PG_SIDE_COUNT], *profile[PG_SIDE_COUNT];

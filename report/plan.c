@@ -44,13 +44,13 @@ static bool step_is_blank(const pg_dumps *dumps, uint32_t step)
 
 static void skip_blank_last_step(pg_plan *plan, json_t *summary, int runs)
 {
-    uint32_t step = last_step(&plan->dumps[PG_TARGET]);
+    uint32_t step = last_step(&plan->runs[PG_TARGET].dumps);
 
     for (int run = 0; run < runs; run++)
-        if (!step_is_blank(&plan->dumps[run], step))
+        if (!step_is_blank(&plan->runs[run].dumps, step))
             return;
     for (int run = 0; run < runs; run++) {
-        pg_dumps *dumps = &plan->dumps[run];
+        pg_dumps *dumps = &plan->runs[run].dumps;
 
         while (dumps->workers.at[dumps->workers.count - 1].step == step)
             free(dumps->workers.at[--dumps->workers.count].folder);
@@ -75,84 +75,77 @@ static struct view view_between(const pg_dumps *a, const pg_dumps *b)
                          widest >= PG_STEP_FOLDER && a->knows_rank && b->knows_rank};
 }
 
-static uint64_t key_in(struct view view, const pg_worker *worker)
+static uint64_t key_in(struct view view, const pg_crew *crew)
 {
-    return pg_pack(view.by_step ? worker->step : 0, view.by_rank ? worker->rank : 0);
+    return pg_pack(view.by_step ? crew->place.step : 0, view.by_rank ? crew->replica : 0);
 }
 
-static pg_status index_workers(pg_map *index, const pg_dumps *dumps, struct view view, const char *path,
-                               pg_error *err)
+static pg_status index_crews(pg_map *index, const pg_run *run, struct view view, pg_error *err)
 {
-    for (uint32_t i = 0; i < dumps->workers.count; i++)
-        if (*pg_map_at(index, key_in(view, &dumps->workers.at[i]), i) != i)
+    for (uint32_t i = 0; i < run->crews.count; i++)
+        if (*pg_map_at(index, key_in(view, &run->crews.at[i]), i) != i)
             return pg_fail(
                 err, PG_BAD_INPUT,
                 "%s has several steps or ranks, and the other dump's folder does not say which it is; "
                 "name folders of the same depth on both sides",
-                path);
+                run->path);
     return PG_OK;
 }
 
-static bool was_selected(const pg_worker *worker, const pg_dumps *other, struct view view)
+static bool was_selected(const pg_crew *crew, const pg_dumps *other, struct view view)
 {
     const pg_worker *chosen = &other->workers.at[0];
 
-    return (other->level == PG_RUN_FOLDER || !view.by_step || worker->step == chosen->step) &&
-           (other->level != PG_WORKER_FOLDER || !view.by_rank || worker->rank == chosen->rank);
-}
-
-static bool has_dump(json_t *summary, const pg_worker *worker)
-{
-    char *path = pg_join_path(worker->folder, "dump.json");
-    bool exists = worker->kernel_parts.count || pg_exists(path);
-
-    if (!exists)
-        pg_summary_add_problem(summary, pg_format("%s is missing; did that worker start?", path));
-    free(path);
-    return exists;
+    return (other->level == PG_RUN_FOLDER || !view.by_step || crew->place.step == chosen->step) &&
+           (other->level != PG_WORKER_FOLDER || !view.by_rank || crew->replica == chosen->rank);
 }
 
 static void report_one_sided(json_t *summary, const pg_plan *plan, pg_side side, const pg_map *other_index,
                              struct view view)
 {
-    const pg_dumps *dumps = &plan->dumps[side], *other = &plan->dumps[pg_other_side(side)];
+    const pg_run *run = &plan->runs[side], *other = &plan->runs[pg_other_side(side)];
 
-    PG_EACH (worker, dumps->workers)
-        if (pg_map_get(other_index, key_in(view, worker)) == PG_NONE && was_selected(worker, other, view))
+    PG_EACH (crew, run->crews)
+        if (pg_map_get(other_index, key_in(view, crew)) == PG_NONE && was_selected(crew, &other->dumps, view))
             pg_summary_add_problem(
-                summary, pg_format("step %u rank %u is only in the %s run (%s); dump the same steps and "
-                                   "ranks, or name the folders to compare",
-                                   worker->step, worker->rank, pg_side_names[side], worker->folder));
+                summary,
+                pg_format(
+                    "step %u rank %u is only in the %s run (%s); dump the same steps and ranks, name the "
+                    "folders to compare, or give each run's layout",
+                    crew->place.step, crew->place.rank, pg_side_names[side],
+                    run->dumps.workers.at[crew->workers.at[0]].folder));
 }
 
-static pg_status pair_workers(pg_plan *plan, json_t *summary, const char *const *paths, pg_error *err)
+static const pg_crew *find_crew(const pg_run *run, const pg_map *index, struct view view, const pg_crew *like)
 {
-    const pg_dumps *dumps = plan->dumps;
-    struct view view = view_between(&dumps[PG_TARGET], &dumps[PG_GOLDEN]),
-                noise_view = view_between(&dumps[PG_GOLDEN], &dumps[PG_NOISE_RUN]);
+    uint32_t found = pg_map_get(index, key_in(view, like));
+
+    return found != PG_NONE && run->crews.at[found].is_complete ? &run->crews.at[found] : NULL;
+}
+
+static pg_status pair_crews(pg_plan *plan, json_t *summary, pg_error *err)
+{
+    const pg_run *runs = plan->runs;
+    struct view view = view_between(&runs[PG_TARGET].dumps, &runs[PG_GOLDEN].dumps);
+    struct view noise_view = view_between(&runs[PG_GOLDEN].dumps, &runs[PG_NOISE_RUN].dumps);
     pg_map indexes[PG_RUN_COUNT] = {0};
     pg_status status = PG_OK;
 
     for (int run = 0; run < PG_RUN_COUNT && status == PG_OK; run++)
-        status = index_workers(&indexes[run], &dumps[run], run == PG_NOISE_RUN ? noise_view : view,
-                               paths[run], err);
+        status = index_crews(&indexes[run], &runs[run], run == PG_NOISE_RUN ? noise_view : view, err);
     for (pg_side side = 0; side < PG_SIDE_COUNT && status == PG_OK; side++)
         report_one_sided(summary, plan, side, &indexes[pg_other_side(side)], view);
-    PG_EACH (target, dumps[PG_TARGET].workers) {
-        uint32_t found = status == PG_OK ? pg_map_get(&indexes[PG_GOLDEN], key_in(view, target)) : PG_NONE;
+    PG_EACH (target, runs[PG_TARGET].crews) {
+        const pg_crew *golden = find_crew(&runs[PG_GOLDEN], &indexes[PG_GOLDEN], view, target);
 
-        if (found == PG_NONE || !has_dump(summary, target) ||
-            !has_dump(summary, &dumps[PG_GOLDEN].workers.at[found]))
+        if (status != PG_OK || !golden || !target->is_complete)
             continue;
-        const pg_worker *golden = &dumps[PG_GOLDEN].workers.at[found];
-        uint32_t noise = pg_map_get(&indexes[PG_NOISE_RUN], key_in(noise_view, golden));
-        if (paths[PG_NOISE_RUN] && noise == PG_NONE)
+        const pg_crew *noise = find_crew(&runs[PG_NOISE_RUN], &indexes[PG_NOISE_RUN], noise_view, golden);
+        if (runs[PG_NOISE_RUN].path && !noise)
             pg_summary_add_notice(summary,
                                   pg_format("%s has no step %u rank %u, so the noise there was not measured",
-                                            paths[PG_NOISE_RUN], golden->step, golden->rank));
-        PG_PUSH(plan->units, {{target->step, target->rank},
-                              {target->folder, golden->folder,
-                               noise == PG_NONE ? NULL : dumps[PG_NOISE_RUN].workers.at[noise].folder}});
+                                            runs[PG_NOISE_RUN].path, golden->place.step, golden->place.rank));
+        PG_PUSH(plan->units, {target->place, {target, golden, noise}});
     }
     for (int run = 0; run < PG_RUN_COUNT; run++)
         pg_map_free(&indexes[run]);
@@ -161,41 +154,38 @@ static pg_status pair_workers(pg_plan *plan, json_t *summary, const char *const 
 
 pg_status pg_make_plan(pg_plan *plan, json_t *summary, const pg_options *options, pg_error *err)
 {
-    const char *paths[PG_RUN_COUNT] = {options->target, options->golden,
-                                       options->golden ? options->noise : NULL};
     int sides = options->golden ? PG_SIDE_COUNT : 1;
+    pg_run *runs = plan->runs;
     pg_status status = PG_OK;
 
-    *plan = (pg_plan){0};
-    for (int run = 0; run < PG_RUN_COUNT && paths[run] && status == PG_OK; run++)
-        status = pg_find_dumps(&plan->dumps[run], paths[run], err);
+    *plan = (pg_plan){{{options->target}, {options->golden}, {options->golden ? options->noise : NULL}}};
+    for (int run = 0; run < PG_RUN_COUNT && runs[run].path && status == PG_OK; run++)
+        status = pg_find_dumps(&runs[run].dumps, runs[run].path, err);
     if (status != PG_OK)
         return status;
     skip_blank_last_step(plan, summary, sides);
+    if ((status = pg_form_crews(plan, summary, options, err)) != PG_OK)
+        return status;
     for (int side = 0; side < sides; side++)
-        PG_EACH (step, plan->dumps[side].empty_steps)
-            if (sides == 1 || plan->dumps[!side].level == PG_RUN_FOLDER)
+        PG_EACH (step, runs[side].dumps.empty_steps)
+            if (sides == 1 || runs[!side].dumps.level == PG_RUN_FOLDER)
                 pg_summary_add_problem(summary, pg_format("step %u of %s holds no dump; did that step run?",
-                                                          *step, paths[side]));
+                                                          *step, runs[side].path));
     if (options->golden)
-        return pair_workers(plan, summary, paths, err);
-    PG_EACH (worker, plan->dumps[PG_TARGET].workers)
-        if (has_dump(summary, worker))
-            PG_PUSH(plan->units, {{worker->step, worker->rank}, {worker->folder}});
+        return pair_crews(plan, summary, err);
+    PG_EACH (crew, runs[PG_TARGET].crews)
+        if (crew->is_complete)
+            PG_PUSH(plan->units, {crew->place, {crew}});
     return PG_OK;
-}
-
-const pg_worker *pg_kernel_worker(const pg_plan *plan, int run, const char *folder)
-{
-    PG_EACH (worker, plan->dumps[run].workers)
-        if (!worker->kernel_parts.count || worker->folder == folder)
-            return worker->kernel_parts.count ? worker : NULL;
-    return NULL;
 }
 
 void pg_plan_free(pg_plan *plan)
 {
-    for (int run = 0; run < PG_RUN_COUNT; run++)
-        pg_dumps_free(&plan->dumps[run]);
+    for (pg_run *run = plan->runs; run < plan->runs + PG_RUN_COUNT; run++) {
+        PG_EACH (crew, run->crews)
+            free(crew->workers.at);
+        free(run->crews.at);
+        pg_dumps_free(&run->dumps);
+    }
     free(plan->units.at);
 }

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -31,7 +32,9 @@ static bool list_graphs(pg_result *result)
             rank < 0 || step >= PG_NONE || rank >= PG_NONE || strchr(file, '/') ||
             !pg_view_ends(pg_view_of(file), ".graph"))
             return false;
-        PG_PUSH(result->graphs, {{(uint32_t)step, (uint32_t)rank}, pg_join_path(result->folder, file)});
+        PG_PUSH(result->graphs, {{(uint32_t)step, (uint32_t)rank},
+                                 pg_join_path(result->folder, file),
+                                 json_is_true(json_object_get(graph, "linked"))});
     }
     return json_is_array(graphs) && json_is_array(json_object_get(result->summary, "suspects")) &&
            json_is_string(json_object_get(result->summary, "verdict"));
@@ -95,7 +98,16 @@ uint32_t pg_result_find(const pg_result *result, pg_place place)
 
 pg_status pg_result_load(pg_comparison **out, const pg_result *result, uint32_t index, pg_error *err)
 {
-    return pg_graph_file_read(out, result->graphs.at[index].path, err);
+    const pg_result_graph *graph = &result->graphs.at[index];
+    char *links = pg_format("%s" PG_LINKS_SUFFIX, graph->path);
+    pg_status status = pg_graph_file_read(out, graph->path, err);
+
+    if (status == PG_OK && graph->has_links && (status = pg_links_file_attach(*out, links, err)) != PG_OK) {
+        pg_comparison_free(*out);
+        *out = NULL;
+    }
+    free(links);
+    return status;
 }
 
 pg_status pg_result_write_summary(const char *folder, const json_t *summary, pg_error *err)
@@ -132,40 +144,72 @@ pg_status pg_result_stage(char **staging, const char *folder, pg_error *err)
     return status;
 }
 
+static pg_status move_files(const char *folder, const char *staging, pg_pool *names, pg_error *err);
+
+/* A link stands for a graph file that the folder has already. */
 static pg_status move_file(const char *folder, const char *staging, const char *name, pg_error *err)
 {
     char *from = pg_join_path(staging, name), *to = pg_join_path(folder, name);
-    pg_status status = rename(from, to) == 0 ? PG_OK : pg_fail_errno(err, "write", to);
+    struct stat facts = {0};
+    pg_status status = PG_OK;
 
+    if (lstat(from, &facts) == 0 && S_ISDIR(facts.st_mode) && pg_is_folder(to))
+        status = move_files(to, from, NULL, err);
+    else if (!S_ISLNK(facts.st_mode) && rename(from, to) != 0)
+        status = pg_fail_errno(err, "write", to);
     free(from);
     free(to);
     return status;
 }
 
-pg_status pg_result_publish(const char *folder, const char *staging, pg_error *err)
+/* All but the summary; `names`, if given, collects what there was. */
+static pg_status move_files(const char *folder, const char *staging, pg_pool *names, pg_error *err)
 {
     struct dirent **entries = NULL;
     int count = scandir(staging, &entries, NULL, alphasort);
     pg_status status = count < 0 ? pg_fail_errno(err, "list", staging) : PG_OK;
+
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+
+        if (names)
+            pg_pool_intern(names, pg_view_of(name));
+        if (status == PG_OK && *name != '.' && strcmp(name, summary_name) != 0)
+            status = move_file(folder, staging, name, err);
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}
+
+pg_status pg_result_publish_graphs(const char *folder, const char *staging, pg_error *err)
+{
+    return move_files(folder, staging, NULL, err);
+}
+
+static void remove_unless_among(const pg_pool *kept, const char *graph_path, const char *suffix)
+{
+    char *path = pg_format("%s%s", graph_path, suffix);
+
+    if (pg_pool_find(kept, pg_view_of(strrchr(path, '/') + 1)) == PG_NONE)
+        unlink(path);
+    free(path);
+}
+
+pg_status pg_result_publish(const char *folder, const char *staging, pg_error *err)
+{
     pg_result *earlier = NULL;
     pg_pool written = {0};
     pg_error ignored;
 
     pg_result_open(&earlier, folder, &ignored);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-
-        pg_pool_intern(&written, pg_view_of(name));
-        if (status == PG_OK && *name != '.' && strcmp(name, summary_name) != 0)
-            status = move_file(folder, staging, name, err);
-        free(entries[i]);
-    }
+    pg_status status = move_files(folder, staging, &written, err);
     if (status == PG_OK)
         status = move_file(folder, staging, summary_name, err);
-    for (uint32_t i = 0; status == PG_OK && earlier && i < earlier->graphs.count; i++)
-        if (pg_pool_find(&written, pg_view_of(strrchr(earlier->graphs.at[i].path, '/') + 1)) == PG_NONE)
-            unlink(earlier->graphs.at[i].path);
-    free(entries);
+    for (uint32_t i = 0; status == PG_OK && earlier && i < earlier->graphs.count; i++) {
+        remove_unless_among(&written, earlier->graphs.at[i].path, "");
+        remove_unless_among(&written, earlier->graphs.at[i].path, PG_LINKS_SUFFIX);
+    }
     pg_pool_free(&written);
     pg_result_free(earlier);
     return status;

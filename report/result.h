@@ -6,6 +6,7 @@
 typedef struct {
     pg_place place;
     char *path;
+    bool has_links;
 } pg_result_graph;
 
 typedef struct {
@@ -30,4 +31,6 @@ pg_status pg_result_stage(char **staging, const char *folder, pg_error *err);
 /* Moves every file from `staging` into `folder`, summary.json last, then removes the graph files that only
  * the folder's earlier summary named. Other files stay. */
 pg_status pg_result_publish(const char *folder, const char *staging, pg_error *err);
+/* For a shard: only moves them, and leaves the summary to `collect`. */
+pg_status pg_result_publish_graphs(const char *folder, const char *staging, pg_error *err);
 #endif

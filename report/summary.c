@@ -2,6 +2,7 @@
 
 #include "base/json_write.h"
 #include "compare/explain.h"
+#include "compare/reconcile.h"
 #include "compare/tensor_words.h"
 
 enum { LISTED_SUSPECTS = 100, LISTED_REPEATS = 10, LISTED_PATH = 24 };
@@ -74,12 +75,47 @@ static void write_path(pg_text *out, const pg_comparison *comparison, const pg_s
     free(way.at);
 }
 
+static void write_origin(pg_text *out, const pg_comparison *comparison, uint32_t node)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    pg_origin origin = graph->merging.origins.at[node];
+    uint32_t at_fault = pg_rank_at_fault(comparison, node);
+
+    pg_json_object(out, "origin");
+    pg_json_view(out, "node", pg_graph_string(graph, origin.name));
+    pg_json_array(out, "ranks");
+    for (uint32_t i = 0; i < origin.ranks.count; i++)
+        pg_json_integer(out, NULL, graph->merging.ranks.at[origin.ranks.first + i]);
+    pg_json_end_array(out);
+    if (at_fault == PG_NONE)
+        pg_json_null(out, "rank_at_fault");
+    else
+        pg_json_integer(out, "rank_at_fault", at_fault);
+    pg_json_end_object(out);
+}
+
+/* Gradients that pass are left out: where terms cancel, one can be all noise. */
+static double largest_error(const pg_comparison *comparison)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+    float largest = 0;
+
+    for (uint32_t node = 0; node < graph->nodes.count; node++) {
+        pg_state state = comparison->standing[PG_TARGET].at[node].state;
+
+        if (state <= PG_ERROR && (state != PG_PASS || graph->nodes.at[node].direction != PG_BACKWARD))
+            largest = PG_MAX(largest, comparison->verdicts.at[node].output_error);
+    }
+    return largest;
+}
+
 static void write_suspect(pg_text *out, const pg_comparison *comparison, const pg_suspect *suspect,
                           pg_place place)
 {
     const pg_graph *graph = comparison->graph[PG_TARGET];
     const pg_stack *stack = pg_node_stack(graph, suspect->node);
     uint32_t golden = pg_partner(comparison, PG_TARGET, suspect->node);
+    uint32_t upstream = comparison->verdicts.at[suspect->node].upstream;
     pg_text reason = {0};
 
     pg_json_object(out, NULL);
@@ -102,7 +138,12 @@ static void write_suspect(pg_text *out, const pg_comparison *comparison, const p
     pg_json_end_array(out);
     pg_json_integer(out, "consequences", suspect->consequences);
     write_path(out, comparison, suspect);
+    if (pg_graph_is_merged(graph))
+        write_origin(out, comparison, suspect->node);
     pg_json_integer(out, "tier", suspect->tier);
+    /* Its inputs were off already, so a suspect on another rank may have come first. */
+    pg_json_integer(out, "downstream",
+                    upstream != PG_NONE && comparison->verdicts.at[upstream].cause != PG_NONE);
     pg_json_double(out, "progress",
                    (double)graph->nodes.at[suspect->node].order / PG_MAX(graph->records.count, 1));
     pg_json_end_object(out);
@@ -160,6 +201,7 @@ json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
         pg_json_null(&out, "coverage");
     pg_json_string(&out, "verdict",
                    pg_state_names[worst == PG_WARNING || worst == PG_ERROR ? worst : PG_PASS]);
+    pg_json_double(&out, "error", largest_error(comparison));
     pg_json_string(&out, "basis", bases[target->header.basis]);
     pg_write_tensor_counts(&out, comparison);
     pg_json_integer(&out, "micro_steps", target->header.micro_steps);
@@ -185,10 +227,10 @@ static bool same_place(const json_t *a, const json_t *b)
     return number_of(a, "step") == number_of(b, "step") && number_of(a, "rank") == number_of(b, "rank");
 }
 
-/* Across graphs: the graver tier, then the earlier step, then the one earlier within its step. */
+/* Across graphs: the graver tier, then the earlier step, then the one on clean inputs, then the earlier. */
 static bool goes_before(const json_t *a, const json_t *b)
 {
-    static const char *const keys[] = {"tier", "step", "progress", "rank"};
+    static const char *const keys[] = {"tier", "step", "downstream", "progress", "rank"};
 
     for (size_t i = 0; i < PG_COUNT(keys); i++)
         if (number_of(a, keys[i]) != number_of(b, keys[i]))

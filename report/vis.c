@@ -8,6 +8,8 @@
 #include "base/parallel.h"
 #include "builder/folders.h"
 #include "compare/explain.h"
+#include "compare/links.h"
+#include "report/peers.h"
 #include "report/slot_fields.h"
 #include "report/vis_parts.h"
 
@@ -94,6 +96,11 @@ static void add_node(pg_vis_page *page, uint32_t id)
     if (node->parent == PG_ROOT)
         pg_json_integer(out, "micro_step_id", node->micro_step);
     add_verdict(page, id);
+    if (pg_node_is_merged(page->graph, id))
+        pg_write_merge_info(out, "parallel_merge_info", page->graph, id);
+    if (pg_links_of(page->parts->comparison, page->side, id).count)
+        pg_write_matched_distributed(out, "matched_distributed", page->parts->comparison, page->side, id,
+                                     false);
     pg_json_end_object(out);
 }
 

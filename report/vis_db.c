@@ -42,7 +42,7 @@ enum { DATA_DIR = STACK + 1, ORDER, NAME, TYPE, PARENT, INDEX, OVERFLOW, MICRO_S
 static const char add_stack_sql[] = "INSERT INTO tb_stack VALUES (?4 || '_' || ?5, ?6)";
 static const char add_node_sql[] =
     "INSERT INTO tb_nodes VALUES (?4 || '_' || ?8, ?4, ?7, ?8, ?9, ?10, ?15, ?11, ?12, ?13, ?16,"
-    " ?4 || '_' || ?5, '', '{}', ?14, ?17, ?18, ?1, ?6, ?2, ?3, ?8 GLOB 'Distributed*')";
+    " ?4 || '_' || ?5, ?19, ?20, ?14, ?17, ?18, ?1, ?6, ?2, ?3, ?8 GLOB 'Distributed*')";
 static const char add_config_sql[] = "INSERT INTO tb_config VALUES ('1', ?, ?, ?, ?, 1, ?, ?, ?)";
 
 static const char colors[] =

@@ -4,7 +4,9 @@
 
 #include "base/json_write.h"
 #include "compare/explain.h"
+#include "compare/links.h"
 #include "report/pair_state.h"
+#include "report/peers.h"
 
 /* The plugin knows three levels. An inherited error is no pass, and must stay out of the list of errors. */
 static const struct level {
@@ -102,6 +104,14 @@ void pg_render_cells(pg_snippets *cells, const pg_vis_parts *parts, pg_side side
         pg_vis_add_slots(&writer.page, NULL, *node, false);
         end_cell(cells);
         pg_vis_add_slots(&writer.page, NULL, *node, true);
+        end_cell(cells);
+        if (pg_node_is_merged(writer.page.graph, *node))
+            pg_write_merge_info(&cells->text, NULL, writer.page.graph, *node);
+        end_cell(cells);
+        if (pg_links_of(parts->comparison, side, *node).count)
+            pg_write_matched_distributed(&cells->text, NULL, parts->comparison, side, *node, true);
+        else
+            pg_json_raw(&cells->text, NULL, "{}");
         end_cell(cells);
     }
     free(writer.page.label.at);

@@ -3,7 +3,15 @@
 #define PG_REPORT_VIS_DB_ROWS_H
 #include "report/vis_parts.h"
 
-typedef enum { PG_CHILDREN_CELL, PG_LINK_CELL, PG_INPUTS_CELL, PG_OUTPUTS_CELL, PG_CELL_COUNT } pg_cell;
+typedef enum {
+    PG_CHILDREN_CELL,
+    PG_LINK_CELL,
+    PG_INPUTS_CELL,
+    PG_OUTPUTS_CELL,
+    PG_MERGE_CELL,
+    PG_PEERS_CELL,
+    PG_CELL_COUNT
+} pg_cell;
 
 /* Replaces *cells with PG_CELL_COUNT cells for each of the nodes. */
 void pg_render_cells(pg_snippets *cells, const pg_vis_parts *parts, pg_side side, const uint32_t *nodes,

@@ -83,6 +83,8 @@ export interface Suspect extends Place {
   /** The number of nodes that inherit its error, and a path through them that starts at the suspect. */
   consequences: number;
   path: string[];
+  /** In a merged graph: its name on the ranks that it ran on, and the one whose piece is off if that can be told. */
+  origin?: { node: string; ranks: number[]; rank_at_fault: number | null };
 }
 
 export interface GraphSummary extends Place {
