@@ -78,7 +78,8 @@ pg_span pg_short_stack(const pg_graph *graph, uint32_t node)
             return (pg_span){frames.first + i + is_api, 1};
     /* From 26 on the recorder leaves out its own frames, so the first is the one that would follow the
      * wrapper. */
-    bool is_trimmed = is_api && frames.count > 1;
+    bool is_trimmed =
+        is_api && frames.count > 1 && !makes_call(frame_text(graph, frames, frames.count - 1), NULL);
     for (uint32_t i = 0; is_trimmed && i < frames.count; i++)
         is_trimmed = !pg_view_contains(frame_text(graph, frames, i), "/msprobe/");
     return is_trimmed ? (pg_span){frames.first, 1} : frames;

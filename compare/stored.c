@@ -100,7 +100,7 @@ void pg_stored_matches_apply(const pg_stored_matches *stored, pg_matcher *matche
         const pg_link_entry *link = &stored->links[PG_TARGET][node];
 
         if (link->rule == PG_RULE_MANUAL && link->partner == PG_NONE)
-            matcher->barred[node] = true;
+            matcher->barred[PG_TARGET][node] = true;
         else if (link->rule == PG_RULE_MANUAL && is_mutual(stored, PG_TARGET, node))
             pg_link(matcher, node, link->partner, PG_RULE_MANUAL);
     }

@@ -41,8 +41,13 @@ class Stacks(Case):
             self.assertEqual(self.shown(API, stack), [stack[2]])
 
     def test_an_api_keeps_all_frames_if_the_wrapper_is_last_or_absent(self):
-        for stack in (frames("a()", "TorchOPTemplate(op)"), frames("Template(x)", "myTemplate(x)", "a()")):
+        recorder = [frame("/lib/site-packages/msprobe/hook.py")]
+        for stack in (frames("a()", "TorchOPTemplate(op)"), recorder + frames("Template(x)", "myTemplate(x)", "a()")):
             self.assertEqual(self.shown(API, stack), stack)
+
+    def test_an_api_keeps_its_first_frame_if_the_recorder_left_out_its_own(self):
+        stack = frames("a()", "main()")
+        self.assertEqual(self.shown(API, stack), stack[:1])
 
     def test_complete_stack_exports_every_frame(self):
         stack = frames("hook()", "self.fc(x)", "main()")
