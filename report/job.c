@@ -81,10 +81,14 @@ static pg_status run_unit(void *context, uint32_t task, pg_error *err)
         outcome->identity = pg_identify_unit(&job->workshop, unit);
         pg_reuse_unit(&comparison, &job->workshop, &outcome->identity);
     }
+    if (comparison && job->workshop.settings.filter) /* for its tallies; the graph is marked already */
+        status = pg_filter_apply(job->workshop.settings.filter, comparison, err);
     if (!comparison && is_own(job, index))
         status = pg_compute_unit(&comparison, &job->workshop, unit, &outcome->identity, err);
-    if (!comparison)
+    if (status != PG_OK || !comparison) {
+        pg_comparison_free(comparison);
         return status;
+    }
     if (is_alone(job)) {
         status = job->workshop.staging
                      ? pg_export_graph(comparison, unit->place, &job->options, job->workshop.staging, err)
