@@ -34,6 +34,7 @@ static const struct {
     {PG_OP_WORKSPACE, " attention "},
     {PG_OP_COMMUTES, " add mul and or eq ne maximum minimum "},
     {PG_OP_SUMS_RANKS, " allreduce reducescatter reducescatterbase reducescattertensor "},
+    {PG_OP_STEEP, " softmax exp sigmoid tanh erf sin cos polar "},
     {PG_OP_AVERAGES, " mean "},
     {PG_OP_LOSS, " crossentropy crossentropyloss nllloss mseloss l1loss smoothl1loss binarycrossentropy "
                  "binarycrossentropywithlogits bceloss bcewithlogitsloss "},
@@ -129,7 +130,7 @@ bool pg_is_communication(pg_view name)
 uint32_t *pg_stem_traits(const pg_graph *graph)
 {
     /* ReLU, LayerNorm and Dropout are what their names say; a module called Empty or Scatter need not be. */
-    const uint32_t module_traits = PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM | PG_OP_LOSS;
+    const uint32_t module_traits = PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM | PG_OP_LOSS | PG_OP_STEEP;
     uint32_t *traits = pg_alloc(graph->stems.count, sizeof *traits);
     pg_map by_op = {0};
 

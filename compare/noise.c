@@ -14,6 +14,8 @@ static const float bulk_memory = 0.8F,
                    extreme_memory = 0.85F; /* the share of an error that outlives one op */
 static const float extreme_growth = 1.5F, averaging_margin = 1.2F;
 static const float spread_floor_ulps = 0.5F, peak_floor_ulps = 1.5F, spread_growth = 1.2F;
+static const float typical_share = 0.4F; /* of the largest magnitude, in the elements that count */
+static const float hidden_gain = 3;
 static const float normalising_gain = 1.2F; /* in the backward of a norm or a softmax */
 static const float room_after_warning = 1.25F, room_after_error = 4;
 
@@ -50,8 +52,70 @@ static double share_left_in_loss(const pg_subject *subject)
     return share > 0 && isfinite(share) ? 0.8 * share : 1;
 }
 
+static bool has_parameters(const pg_graph *graph, uint32_t node)
+{
+    PG_EACH_SLOT (slot, graph, node)
+        if (graph->slots.at[slot].role == PG_PARAMETER)
+            return true;
+    return false;
+}
+
+/* Of the node's tensor argument with this number, less any mask; 1 if there is none. */
+static float argument_magnitude(const pg_subject *subject, uint32_t number)
+{
+    PG_EACH_SLOT (slot, subject->graph, subject->node) {
+        const pg_value *value = pg_slot_value(subject->graph, slot);
+
+        if (subject->graph->slots.at[slot].role > PG_KEYWORD || !pg_slot_is_tensor(subject->graph, slot) ||
+            number--)
+            continue;
+        double magnitude =
+            pg_value_is_masked(value) ? fabs(value->stats[PG_MAXIMUM]) : largest_magnitude(value);
+        return magnitude < 1e30 ? (float)magnitude : 1;
+    }
+    return 1;
+}
+
+/* A trained model's logits and angles are large, so a softmax or a cosine magnifies the error of single
+ * elements many times. That can be worked out for a recorded call, and only allowed for where it may lie
+ * hidden. */
+static pg_level magnify(const pg_subject *subject, pg_level received)
+{
+    const pg_graph *graph = subject->graph;
+    const pg_slot *slot = &graph->slots.at[subject->slot];
+    bool is_result = pg_slot_is_result(graph, subject->slot);
+    bool only_modules = pg_view_is(pg_graph_string(graph, graph->header.level), "L0");
+    uint32_t twin = graph->nodes.at[subject->node].twin;
+    pg_subject forward = {graph,
+                          .node = graph->nodes.at[subject->node].direction == PG_BACKWARD && twin != PG_NONE
+                                      ? twin
+                                      : subject->node};
+    float gain = 1, hidden = PG_MAX(received.extreme, subject->epsilon);
+
+    if (is_result && subject->traits & PG_OP_STEEP &&
+        graph->nodes.at[subject->node].direction == PG_FORWARD) {
+        gain = typical_share * argument_magnitude(subject, 0);
+        hidden = 0;
+    } else if (is_result &&
+               subject->traits & PG_OP_WORKSPACE) { /* attention, whose logits are a query times a key */
+        gain = typical_share * typical_share * typical_share * argument_magnitude(&forward, 0) *
+               argument_magnitude(&forward, 1);
+        gain = PG_MIN(gain, 2 * hidden_gain);
+    } else if (only_modules && slot->role != PG_PARAMETER && slot->producer == PG_NONE &&
+               !(is_result && has_parameters(graph, forward.node))) {
+        gain = hidden_gain;
+    }
+    return gain > 1
+               ? pg_level_max(received,
+                              (pg_level){.spread = gain * (received.spread > 0 ? received.spread : hidden),
+                                         .peak = gain * PG_MAX(received.peak, hidden)})
+               : received;
+}
+
 pg_level pg_expected_level(const pg_subject *subject, pg_level received)
 {
+    if (subject->graph->slots.at[subject->slot].data_name && subject->epsilon > 0)
+        received = magnify(subject, received);
     const pg_value *value = pg_slot_value(subject->graph, subject->slot);
     uint64_t elements = pg_slot_form(subject->graph, subject->slot)->elements;
     float per_element = PG_MAX(PG_MAX(received.bulk, received.extreme), received.spread);
