@@ -127,6 +127,31 @@ pg_status pg_list_vis_db(pg_places *places, bool *is_comparison, const char *pat
     return database.status;
 }
 
+bool pg_vis_db_is_edited(const char *path)
+{
+    enum {
+        WRITE_VERSION = 18,
+        WAL = 2
+    }; /* in SQLite's header; the plugin turns the log on, and we never do */
+    char version = 0;
+    pg_error ignored;
+    uint64_t size;
+    int fd;
+
+    if (pg_open_file(&fd, &size, path, &ignored) != PG_OK)
+        return false;
+    pg_read_at(fd, &version, 1, WRITE_VERSION);
+    close(fd);
+    if (version != WAL)
+        return false;
+    struct database database = open_database(path, &ignored);
+    sqlite3_stmt *row = prepare(&database, "SELECT 1 FROM tb_nodes WHERE modified = 1");
+    bool is_edited = next_row(&database, row);
+    sqlite3_finalize(row);
+    sqlite3_close(database.handle);
+    return is_edited;
+}
+
 /* One side of one graph while it is read. */
 struct rows {
     struct database database;
@@ -173,12 +198,14 @@ static void read_row(struct rows *rows, sqlite3_stmt *row)
     pg_shown *shown = rows->shown;
     pg_reader *reader = &rows->reader;
     pg_view name = pg_view_of(column(row, NAME).at);
+    bool is_text = is_utf8(name);
     uint64_t micro_step = (uint64_t)sqlite3_column_int64(row, MICRO_STEP);
 
     rows->place.size = 0;
-    pg_text_printf(&rows->place, "%s, in the row of %.200s", rows->database.path, name.at);
+    pg_text_printf(&rows->place, "%s, in the row of %.200s", rows->database.path,
+                   is_text ? name.at : "a node");
     reader->path = pg_text_string(&rows->place);
-    if (!is_utf8(name))
+    if (!is_text)
         pg_reader_fail(reader, PG_BAD_INPUT, "the name is not UTF-8; %s", reader->remedy);
     uint32_t id = pg_shown_describe(shown, reader, name);
     pg_entry *entry = &shown->entries.at[id];

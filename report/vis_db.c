@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <sqlite3.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -313,17 +314,29 @@ static pg_status fill(const pg_draft *draft, const pg_result *result, pg_error *
     return status;
 }
 
-/* SQLite would replay what the plugin left of the earlier file into the new one, and ruin it. */
-static void remove_journals(const char *folder, const char *name)
+/* Makes way for a new file. An earlier one with matches made in the plugin moves to a folder of its own.
+ * Of any other the journals must go, or SQLite would replay them into the new file and ruin it. */
+static pg_status retire_earlier(const char *folder, const char *name, pg_error *err)
 {
-    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal", ""};
+    char *earlier = pg_join_path(folder, name), *keep = pg_join_path(folder, "edited-XXXXXX");
+    bool is_kept = pg_vis_db_is_edited(earlier);
+    pg_status status = is_kept && !mkdtemp(keep) ? pg_fail_errno(err, "write in", folder) : PG_OK;
 
-    for (size_t i = 0; i < PG_COUNT(suffixes); i++) {
-        char *path = pg_format("%s/%s%s", folder, name, suffixes[i]);
+    for (size_t i = 0; i < PG_COUNT(suffixes) && status == PG_OK; i++) {
+        char *from = pg_format("%s%s", earlier, suffixes[i]),
+             *to = pg_format("%s/%s%s", keep, name, suffixes[i]);
 
-        unlink(path);
-        free(path);
+        if (is_kept && pg_exists(from) && rename(from, to) != 0)
+            status = pg_fail_errno(err, "move", from);
+        else if (!is_kept && *suffixes[i])
+            unlink(from);
+        free(from);
+        free(to);
     }
+    free(earlier);
+    free(keep);
+    return status;
 }
 
 pg_status pg_vis_db_write(const pg_result *result, const pg_options *options, const char *folder,
@@ -341,7 +354,7 @@ pg_status pg_vis_db_write(const pg_result *result, const pg_options *options, co
         if (fstat(draft.fd, &facts) == 0) /* the plugin refuses a file that others may write */
             fchmod(draft.fd, facts.st_mode & 0755);
         if ((status = fill(&draft, result, err)) == PG_OK)
-            remove_journals(options->output ? options->output : folder, name);
+            status = retire_earlier(options->output ? options->output : folder, name, err);
         status = pg_draft_close(&draft, status, err);
     }
     free(name);

@@ -1,27 +1,6 @@
 /* A byte that picks the match mode, then a target's three files and perhaps a golden's: through the
  * comparison and a result file to every output. */
-#include <stdio.h>
-
-#include "report/graph_file.h"
 #include "tests/fuzz/outputs.h"
-#include "tests/scratch.h"
-
-static void check_stored(const pg_comparison *comparison)
-{
-    const char *path = scratch_path("stored.graph");
-    pg_comparison *stored;
-    pg_graph_writer *writer;
-    pg_error err;
-
-    if (pg_graph_writer_open(&writer, path, 0, &err) != PG_OK ||
-        pg_graph_writer_close(writer, comparison, pg_graph_writer_add_graphs(writer, comparison, &err),
-                              &err) != PG_OK ||
-        pg_graph_file_read(&stored, path, &err) != PG_OK)
-        abort();
-    remove(path);
-    check_outputs(stored);
-    pg_comparison_free(stored);
-}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -4,6 +4,7 @@
 
 #include "base/parallel.h"
 #include "builder/build.h"
+#include "report/graph_file.h"
 #include "report/pairs.h"
 #include "report/vis.h"
 #include "tests/scratch.h"
@@ -72,4 +73,21 @@ void check_outputs(const pg_comparison *comparison)
     pg_vis_free(vis);
     free(text.at);
     free(chunk.at);
+}
+
+void check_stored(const pg_comparison *comparison)
+{
+    const char *path = scratch_path("stored.graph");
+    pg_comparison *stored;
+    pg_graph_writer *writer;
+    pg_error err;
+
+    if (pg_graph_writer_open(&writer, path, 0, &err) != PG_OK ||
+        pg_graph_writer_close(writer, comparison, pg_graph_writer_add_graphs(writer, comparison, &err),
+                              &err) != PG_OK ||
+        pg_graph_file_read(&stored, path, &err) != PG_OK)
+        abort();
+    remove(path);
+    check_outputs(stored);
+    pg_comparison_free(stored);
 }

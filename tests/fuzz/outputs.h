@@ -13,4 +13,6 @@ pg_graph *take_graph(pg_view *input);
 
 /* Aborts unless the summary, the graph JSON and the pairs are all valid JSON. */
 void check_outputs(const pg_comparison *comparison);
+/* The same for what comes back from a result file, which must take it. */
+void check_stored(const pg_comparison *comparison);
 #endif

@@ -13,7 +13,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from support import ENVIRONMENT, backward, fixture, forward, frame, run, scalar, tensor, write_dump  # noqa: E402
 
-SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000, "fuzz_tensor": 30_000}
+SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000, "fuzz_tensor": 30_000,
+              "fuzz_vis": 10_000}
 WORDS = ["NaN", "-Infinity", "null", "1e308", "0", "[]", "{}", "forward", "backward", "parameters_grad", "optimizer",
          "DefaultModel", "Apis_Between_Modules.0", "Module.", "Cell.", "Torch.", "Tensor.", "Distributed.", "empty",
          "topk", "add", "recv", "dropout", "npu_rms_norm", "mindspore", "structure", "tensor", "bfloat16", "int64",
@@ -46,15 +47,22 @@ def joined(mode, *folders):
     return bytes([mode]) + "\x1e".join(files).encode()
 
 
+def vis_seeds(work):
+    seeds = [path.read_bytes() for path in sorted(work.glob("result-*/*.vis"))]
+    with_tensors = seeds[-1].replace(b'"summary"', b'"all"').replace(b"Max diff", b"MaxAbsErr")
+    return [*seeds, with_tensors, with_tensors.replace(b"Min diff", b"EucDist").replace(b"same-name", b"manual")]
+
+
 def make_seeds(work):
     samples = sample("a", 9.0), sample("a", 5.0), sample("b", 5.0), sample("a", 9.0, md5="1"), sample("a", 5.0, md5="2")
     a, b, renamed, *checksums = (write_dump(work / f"dump{i}", *parts) for i, parts in enumerate(samples))
-    run("compare", a, b, "-o", work / "result-compare")
-    run("build", a, "-o", work / "result-build")
+    run("compare", a, b, "-o", work / "result-compare", "--format", "vis")
+    run("build", a, "-o", work / "result-build", "--format", "vis")
     return {"fuzz_dump": [joined(0, a, renamed), joined(0, a), joined(0, *checksums),
                           *(joined(mode, a, b) for mode in range(3))],
             "fuzz_result": [path.read_bytes() for path in sorted(work.glob("result-*/*.graph"))],
             "fuzz_tensor": [path.read_bytes() for path in sorted(fixture("tensors/torch").iterdir())],
+            "fuzz_vis": vis_seeds(work),
             "fuzz_overrides": [text.encode() for text in OVERRIDES]}
 
 
