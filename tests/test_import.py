@@ -220,7 +220,7 @@ class BadFiles(Imports):
                            ("UPDATE tb_nodes SET input_data = '{\"a\": '", f"in the row of {RELU}"),
                            ("UPDATE tb_nodes SET rank = -1", "rank '-1'"),
                            ("UPDATE tb_nodes SET node_name = x'ff'", "not UTF-8"),
-                           (f"DROP TABLE tb_nodes; {endless}", "tb_nodes")):
+                           (f"DROP TABLE tb_nodes; {endless}", "name a .vis.db")):
             _, path = self.files("compare", *dumps)
             with contextlib.closing(sqlite3.connect(path)) as database:
                 database.executescript(sql)
