@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include "base/json_write.h"
 #include "base/pattern.h"
 #include "builder/kernel.h"
 #include "compare/overrides.h"
@@ -323,6 +324,15 @@ pg_status pg_filter_apply(pg_filter *filter, pg_comparison *comparison, pg_error
     filter->judged += judged;
     filter->hidden_suspects += hidden;
     return status;
+}
+
+void pg_filter_write_unused(pg_text *out, const char *key, const pg_filter *filter)
+{
+    pg_json_array(out, key);
+    PG_EACH (term, filter->terms)
+        if (!term->used)
+            pg_json_string(out, NULL, term->text);
+    pg_json_end_array(out);
 }
 
 char *pg_filter_unused(const pg_filter *filter)

@@ -68,6 +68,7 @@ void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tre
 void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint32_t micro_step,
                    uint32_t around, pg_paging paging);
 void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, pg_paging paging);
+pg_status pg_query_sifting(pg_text *out, const pg_query *query, pg_filter *filter, pg_error *err);
 void pg_query_ops(pg_text *out, const pg_query *query);
 void pg_query_chart(pg_text *out, const pg_query *query, uint32_t from, uint32_t to, uint32_t buckets);
 

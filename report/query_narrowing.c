@@ -17,6 +17,22 @@ pg_status pg_rows_passing(bool **out, const pg_query *query, pg_filter *filter, 
     return status;
 }
 
+pg_status pg_query_sifting(pg_text *out, const pg_query *query, pg_filter *filter, pg_error *err)
+{
+    bool *passes;
+    pg_status status = pg_rows_passing(&passes, query, filter, err);
+    uint32_t count = 0;
+
+    PG_EACH (row, query->preorder)
+        count += passes[*row];
+    pg_json_object(out, NULL);
+    pg_json_integer(out, "passing", count);
+    pg_filter_write_unused(out, "unused", filter);
+    pg_json_end_object(out);
+    free(passes);
+    return status;
+}
+
 pg_status pg_narrow_tree(pg_narrowing **out, const pg_query *query, pg_filter *filter, pg_tree_filter rest,
                          pg_error *err)
 {

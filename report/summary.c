@@ -1,6 +1,7 @@
 #include "report/summary.h"
 
 #include "base/json_write.h"
+#include "builder/kernel.h"
 #include "compare/explain.h"
 #include "compare/reconcile.h"
 #include "compare/tensor_words.h"
@@ -204,6 +205,8 @@ json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
     pg_json_double(&out, "error", largest_error(comparison));
     pg_json_string(&out, "basis", bases[target->header.basis]);
     pg_write_tensor_counts(&out, comparison);
+    if (pg_is_kernel_graph(target))
+        pg_json_string(&out, "kernel_edges", target->tensor_origins.count ? "ge-graph" : "inferred");
     pg_json_integer(&out, "micro_steps", target->header.micro_steps);
     pg_json_integer(&out, "suspects", comparison->suspects.count);
     write_notices(&out, comparison, true);

@@ -112,6 +112,17 @@ bool pg_list_ops(pg_request *request)
     return true;
 }
 
+bool pg_show_sifting(pg_request *request)
+{
+    if (!op_parameters(request, SECONDS_FOR_ONE_GRAPH))
+        return false;
+    if (!request->filter)
+        return pg_refuse(request, MHD_HTTP_BAD_REQUEST,
+                         "give at least one of op_type, op_name and task_class");
+    return pg_succeeds(request, pg_query_sifting(&request->reply.body, request->graph->query, request->filter,
+                                                 &request->err));
+}
+
 bool pg_show_chart(pg_request *request)
 {
     uint32_t from = 0, to = PG_NONE, buckets = PG_DEFAULT_BUCKETS;

@@ -89,6 +89,7 @@ export function restSource(client: Client, id: string, summary: Summary): Result
       flow: (parent, query) => get(`${base}/flow`, { ...parent, ...query }),
       search: (query, range) => get(`${base}/search`, { ...query, ...range }),
       ops: () => get(`${base}/ops`),
+      sift: (filter) => get(`${base}/sifting`, filter),
       chart: (query) => get(`${base}/chart`, query),
       trace: (node, range) => get(`${base}/trace`, { node, ...range }),
     };
@@ -99,6 +100,7 @@ export function restSource(client: Client, id: string, summary: Summary): Result
     summary,
     graph,
     search: (query, range) => get(`${comparisonPath(id)}/search`, { ...query, ...range }),
+    redump: (query) => get(`${comparisonPath(id)}/redump`, query),
     revised: (next) => restSource(client, id, next),
   };
 }

@@ -8,10 +8,14 @@ import type {
   NodeDetail,
   NodeRef,
   OpCount,
+  OpFilter,
   Page,
   Place,
+  Redump,
+  RedumpQuery,
   Row,
   SearchQuery,
+  Sifting,
   Summary,
   TreeFilter,
 } from './types';
@@ -56,6 +60,8 @@ export interface GraphSource {
   flow(parent: NodeRef, query: FlowQuery): Promise<Flow>;
   search(query: SearchQuery, range: Range): Promise<Page<Hit>>;
   ops(): Promise<OpCount[]>;
+  /** Absent where ops cannot be filtered, as in an HTML export. */
+  sift?(filter: OpFilter): Promise<Sifting>;
   chart(query: ChartQuery): Promise<Chart>;
   trace(node: string, range: Range): Promise<Page<Row>>;
 }
@@ -67,6 +73,8 @@ export interface ResultSource {
   graph(place: Place): GraphSource;
   /** Over all steps and ranks. */
   search(query: SearchQuery, range: Range): Promise<Page<Hit>>;
+  /** Absent in an HTML export. */
+  redump?(query: RedumpQuery): Promise<Redump>;
   /** The same result after an edit, with nothing remembered from before it. */
   revised(summary: Summary): ResultSource;
 }

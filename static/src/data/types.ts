@@ -28,6 +28,8 @@ export type Finding =
   | 'inherited' // from `facts.other`, if that is known
   | 'ignored' // by the policy file, or an uninitialised buffer
   | 'no-data'
+  | 'overflow' // the device recorded one
+  | 'format-differs' // of a kernel's tensor on the device
   | 'drift' // no single jump, but far more than rounding explains
   | 'transfer-differs' // what arrived is not what `facts.other` sent
   | 'replicas-disagree'; // a weight differs from its copy on the rank in `facts.other`
@@ -43,6 +45,9 @@ export type Rule =
   | 'fused'
   | 'forward-twin' // backward calls and gradients follow their forward calls
   | 'recomputed'
+  | 'renumbered' // kernels whose names differ only in -op<N>, in order
+  | 'original-ops' // kernels that replace the same ops of the model
+  | 'original-ops-inferred' // the same, but no attribute says which outputs correspond
   | 'stored' // as the imported file has it
   | 'same-members' // containers whose contents are matched
   | 'layer-mapping'
@@ -56,6 +61,9 @@ export interface Facts {
   target?: string;
   golden?: string;
   other?: string;
+  /** What an overflow record says, and which run has one. */
+  record?: string;
+  recorded_in?: Side | 'both';
   input_error?: Figure;
   output_error?: Figure;
   noise?: Figure;
@@ -95,6 +103,8 @@ export interface GraphSummary extends Place {
   coverage: number | null;
   verdict: Verdict;
   basis: Basis;
+  /** Only for a kernel dump. */
+  kernel_edges?: 'inferred' | 'ge-graph';
   micro_steps: number;
   /** Of the target's nodes. */
   states: Record<State, number>;
@@ -138,7 +148,36 @@ export interface NodeRef {
   node: string;
 }
 
+export type TaskClass = 'ai-core' | 'ai-cpu' | 'communication' | 'other' | 'unknown';
+
+export interface KernelBrief {
+  /** Its name without its scopes. */
+  label: string;
+  task_class: TaskClass;
+  /** The profile's own word, and the duration in microseconds. */
+  task_type: string | null;
+  duration: number | null;
+  /** How many ops of the model it replaces. */
+  originals: number;
+}
+
+export interface KernelDetail {
+  /** With its slashes: from a GE graph or a profile, or else rebuilt. */
+  full_name: string;
+  /** 65535 if unknown. */
+  task: number;
+  stream: number;
+  in_ge_graph: boolean;
+  added_by_compiler: boolean;
+  duration_is_mean: boolean;
+  originals: { name: string; type: string | null }[];
+  passes: string[];
+  overflow_record: string | null;
+}
+
+/** In a kernel dump, a kernel's execution is of the kind api, and a scope is a module whose name ends in "/". */
 export interface NodeBrief {
+  kernel?: KernelBrief;
   name: string;
   kind: Kind;
   op: string;
@@ -178,8 +217,21 @@ export interface Row {
   children: number;
 }
 
+/** Lists joined by commas. A row passes by its type or its name, and its task class. */
+export interface OpFilter {
+  op_type?: string;
+  op_name?: string;
+  task_class?: string;
+}
+
+/** GET G/sifting with an OpFilter: how many rows pass, and the terms that match nothing. */
+export interface Sifting {
+  passing: number;
+  unused: string[];
+}
+
 /** Taken by children and node. `differences` keeps rows with anything but pass or not compared in or below them. */
-export interface TreeFilter {
+export interface TreeFilter extends OpFilter {
   differences?: boolean;
   micro_step?: number;
 }
@@ -207,7 +259,7 @@ export interface SlotRow {
   target: SlotSide | null;
   golden: SlotSide | null;
   error: Figure | null;
-  differences: ('shape' | 'dtype' | 'value' | 'checksum' | 'finiteness' | 'requires_grad')[];
+  differences: ('shape' | 'dtype' | 'value' | 'checksum' | 'finiteness' | 'requires_grad' | 'format')[];
   /** "Max diff" to "NormRelativeErr", or "Result". */
   metrics: Record<string, string>;
   /** The verdict is about this slot. */
@@ -215,6 +267,7 @@ export interface SlotRow {
 }
 
 export interface SideDetail {
+  kernel?: KernelDetail;
   source: string | null;
   code: string | null;
   short_stack: string[];
@@ -269,7 +322,7 @@ export interface Flow extends Page<FlowNode> {
   edges: FlowEdge[];
 }
 
-export interface SearchQuery {
+export interface SearchQuery extends OpFilter {
   /** Text, in any case, or with `regex` a pattern. Matches names on either side. */
   q?: string;
   regex?: boolean;
@@ -328,6 +381,40 @@ export interface Edit {
 export interface Edits {
   edits: Edit[];
   summary: Summary;
+}
+
+export type RedumpTask = 'tensor' | 'statistics' | 'overflow';
+
+/** GET B/redump takes the options of `precigraph redump`; the page uses these. */
+export interface RedumpQuery {
+  task: RedumpTask;
+  node?: string;
+  at_step?: number;
+  at_rank?: number;
+}
+
+export interface RedumpChoice {
+  level: 'L0' | 'L1' | 'mix' | 'L2';
+  names: string[];
+  steps: number[];
+  ranks: number[];
+  /** Over all its steps and ranks: what the configuration catches, those of them that were not chosen, and their size. */
+  nodes: number;
+  other_nodes: number;
+  tensors: number;
+  bytes: number;
+}
+
+export interface RedumpNote {
+  id: 'make-folder' | 'rebuilt-names' | 'no-kernel-names';
+  text: string;
+}
+
+export interface Redump {
+  target: RedumpChoice | null;
+  golden: RedumpChoice | null;
+  files: { name: string; text: string }[];
+  notes: RedumpNote[];
 }
 
 /** The body of every failed request, as application/problem+json. */

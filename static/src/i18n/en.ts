@@ -1,5 +1,6 @@
 import type { Facts, Finding, Rule } from '../data/types';
 import { formatCount } from '../model/format';
+import { kernelEn } from './kernel';
 
 /** What a reason is phrased from. `reason` is the engine's English sentence. */
 export interface Grounds {
@@ -13,6 +14,7 @@ const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}$
 
 export const en = {
   reason: ({ reason }: Grounds) => reason.charAt(0).toUpperCase() + reason.slice(1),
+  kernel: kernelEn,
   side: { target: 'Target', golden: 'Golden' },
   sideLetter: { target: 'T', golden: 'G' },
   state: {
@@ -62,6 +64,10 @@ export const en = {
     fused: 'a fused op stands against the calls that it replaces',
     'forward-twin': 'their forward calls are paired',
     recomputed: 'this call recomputes one that is paired',
+    renumbered: 'their names differ only in the op number, and they ran in the same order',
+    'original-ops': 'they do the work of the same ops of the model',
+    'original-ops-inferred':
+      'they do the work of the same ops of the model; which outputs correspond is inferred',
     stored: 'the imported file pairs them',
     'same-members': 'their contents are paired',
     'layer-mapping': 'the layer mapping says so',

@@ -39,6 +39,9 @@ const findings: Record<Finding, (facts: Facts) => string> = {
     `${facts.noise === undefined ? 'NaN 或 Inf ' : '误差'}继承自${facts.other ? ` ${facts.other}` : '上游'}${errors(facts)}`,
   ignored: () => '已忽略：由策略文件指定，或属于未初始化的缓冲区',
   'no-data': () => '没有可供判断的数据',
+  overflow: (facts) =>
+    `设备在此记录到溢出${{ target: '', golden: '，仅见于标杆侧', both: '，两侧均有' }[facts.recorded_in ?? 'target']}（${facts.record}）`,
+  'format-differs': (facts) => `${slot(facts)}数据排布格式不一致，仅比对统计量${values(facts)}`,
   drift: (facts) => `误差没有单点突增，但已逐步累积到超出舍入误差的范围${values(facts)}`,
   'transfer-differs': (facts) =>
     `收到的${slot(facts)}与 ${facts.other ?? '对端'} 发出的不一致${values(facts)}`,

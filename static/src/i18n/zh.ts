@@ -1,9 +1,11 @@
 import { formatCount } from '../model/format';
 import type { Messages } from './en';
 import { chineseReason } from './zh-reasons';
+import { kernelZh } from './kernel';
 
 export const zh: Messages = {
   reason: chineseReason,
+  kernel: kernelZh,
   side: { target: '调试侧', golden: '标杆侧' },
   sideLetter: { target: '调', golden: '标' },
   state: {
@@ -48,6 +50,9 @@ export const zh: Messages = {
     fused: '融合算子对应它所替代的一组调用',
     'forward-twin': '对应的前向调用已匹配',
     recomputed: '是某个已匹配调用的重计算',
+    renumbered: '名称仅算子编号不同，且执行顺序一致',
+    'original-ops': '对应相同的原始算子',
+    'original-ops-inferred': '对应相同的原始算子（输出的对应关系为推断所得）',
     stored: '导入的文件中已匹配',
     'same-members': '内部的节点已匹配',
     'layer-mapping': '由层映射文件指定',

@@ -28,6 +28,16 @@ export function formatCount(count: number): string {
   return count.toLocaleString('en');
 }
 
+export function formatDuration(microseconds: number): string {
+  const [value, unit] = microseconds < 999.5 ? [microseconds, 'µs'] : [microseconds / 1000, 'ms'];
+  return `${Number(value.toPrecision(3))} ${unit}`;
+}
+
+export function formatBytes(bytes: number): string {
+  const power = Math.min(4, Math.max(1, Math.floor(Math.log10(bytes) / 3)));
+  return `${Number((bytes / 1000 ** power).toPrecision(3))} ${'kMGT'.charAt(power - 1)}B`;
+}
+
 /** Rounds down, so that only everything is 100%. */
 export function formatShare(share: number): string {
   return `${Math.floor(share * 1000) / 10}%`;
@@ -70,7 +80,9 @@ export interface NameParts {
 }
 
 /** A name split so that its telling part can stand out. A module's path is cut to what it adds to its parent's. */
-export function nameParts({ name, kind, op, path }: NodeBrief, parentPath = ''): NameParts {
+export function nameParts({ name, kind, op, path, call, kernel }: NodeBrief, parentPath = ''): NameParts {
+  if (kernel) return { before: '', main: kernel.label, after: call ? `.${call}` : '' };
+  if (name.endsWith('/')) return { before: '', main: path || op, after: path && `-${op}` };
   const pathAt = path ? name.indexOf(`.${path}.`) : -1;
   if (pathAt >= 0 && kind !== 'api') {
     const above = path === parentPath ? path.slice(0, path.lastIndexOf('.') + 1) : `${parentPath}.`;

@@ -2,7 +2,7 @@
 import { type Key, ROOT_NAME, keyOf, otherSide } from '../data/address';
 import { type GraphSource, SourceError } from '../data/source';
 import type { Flow, FlowEdge, FlowNode, Side } from '../data/types';
-import { type NameParts, isOff, nameParts, numberOf } from './format';
+import { type NameParts, formatDuration, isOff, nameParts, numberOf } from './format';
 import { type Block, type Rect, type Route, type Size, layOut } from './layout';
 
 export const FLOW_PAGE = 60;
@@ -123,6 +123,9 @@ async function buildBox(
   const contents = flow ? await buildContents(request, flow, keys, path, depth + 1) : null;
 
   const label = shortLabel(nameParts(item.node, parentPath), depth > 0);
+  const { task_type, duration = null } = item.node.kernel ?? {};
+  if (task_type) label.after += ` ${task_type}`;
+  if (duration !== null) label.after += ` ${formatDuration(duration)}`;
   const labelWidth = (label.main.length + label.after.length) * CHARACTER_WIDTH + LABEL_MARGINS;
   const innerWidth = contents ? Math.max(contents.width, PAGER_WIDTH) + 2 * PADDING : 0;
   const width = 2 * Math.ceil(Math.max(labelWidth, innerWidth) / 2);

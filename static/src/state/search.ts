@@ -6,7 +6,7 @@ import type { Hit, SearchQuery, Side } from '../data/types';
 import { PagedList } from '../model/paged';
 import { resource } from './resource';
 import { jumpTo } from './selection';
-import { graph, source } from './session';
+import { graph, opFilter, source } from './session';
 import { complain } from './toast';
 import { type ViewChange, changeView, view } from './view';
 
@@ -22,7 +22,7 @@ export const query = computed<SearchQuery | null>(() => {
     side: view.only.value || undefined,
   };
   if (!Object.values(terms).some((term) => term?.length)) return null;
-  return { ...terms, regex: view.regex.value, micro_step: view.micro.value };
+  return { ...terms, ...opFilter.value, regex: view.regex.value, micro_step: view.micro.value };
 });
 
 let running: Promise<unknown> = Promise.resolve();

@@ -4,7 +4,7 @@ import { samePlace } from '../data/address';
 import { exportedSource } from '../data/exported';
 import { Client, restSource } from '../data/rest';
 import type { ResultSource } from '../data/source';
-import type { ExportedResult, Summary, TreeFilter } from '../data/types';
+import type { ExportedResult, OpFilter, Summary, TreeFilter } from '../data/types';
 import { token } from './preferences';
 import { changeView, view } from './view';
 
@@ -32,7 +32,14 @@ export const graph = computed(() => {
   return place && source.value && source.value.graph({ step: place.step, rank: place.rank });
 });
 
+export const opFilter = computed<OpFilter>(() => ({
+  op_type: view.opType.value,
+  op_name: view.opName.value,
+  task_class: view.taskClass.value,
+}));
+
 export const treeFilter = computed<TreeFilter>(() => ({
+  ...opFilter.value,
   differences: view.differences.value,
   micro_step: view.micro.value,
 }));

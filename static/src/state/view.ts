@@ -1,7 +1,7 @@
 // Everything that says what is on screen. Each field is a signal, and all of them live in the URL's fragment.
 import { type Signal, batch, effect, signal } from '@preact/signals';
 import { SIDES } from '../data/address';
-import type { Direction, Overflow, Side, State } from '../data/types';
+import type { Direction, Overflow, Side, State, TaskClass } from '../data/types';
 
 export const STATES: readonly State[] = [
   'error',
@@ -13,6 +13,7 @@ export const STATES: readonly State[] = [
 ];
 export const OVERFLOWS: readonly Overflow[] = ['critical', 'high', 'medium'];
 export const DIRECTIONS: readonly Direction[] = ['forward', 'backward'];
+export const TASK_CLASSES: readonly TaskClass[] = ['ai-core', 'ai-cpu', 'communication', 'other', 'unknown'];
 export const PANELS = ['suspects', 'search', 'trace', 'matching'] as const;
 
 interface Field<Value> extends Signal<Value> {
@@ -79,6 +80,9 @@ export const view = {
   side: oneOf(...SIDES),
   mode: oneOf('tree', 'graph'),
   differences: flag(),
+  opType: text(),
+  opName: text(),
+  taskClass: oneOf<TaskClass | ''>('', ...TASK_CLASSES),
   panel: oneOf(...PANELS),
   tab: oneOf('slots', 'stack'),
   fullStack: flag(),

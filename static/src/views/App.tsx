@@ -9,6 +9,7 @@ import { Explorer } from './Explorer';
 import { Header } from './Header';
 import { HelpSheet } from './HelpSheet';
 import { NodeMenu } from './NodeMenu';
+import { RedumpDialog } from './Redump';
 import { Empty, Failure, Loading, Split } from './controls';
 import { Details } from './details/Details';
 import { Sidebar } from './sidebar/Sidebar';
@@ -106,6 +107,7 @@ export function App(): JSX.Element {
       <Screen />
       <NodeMenu />
       <HelpSheet />
+      <RedumpDialog />
       <Toast />
     </>
   );

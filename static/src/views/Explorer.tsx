@@ -1,6 +1,7 @@
 // The middle of the page: the chart, and below it the tree or the graph.
 import type { JSX } from 'preact';
 import { t } from '../i18n';
+import { lastSegments } from '../model/format';
 import { showMode } from '../state/commands';
 import { chartShown } from '../state/preferences';
 import { setInStep } from '../state/scenes';
@@ -9,6 +10,7 @@ import { graphSummary, single } from '../state/session';
 import { closeOthers } from '../state/tree';
 import { changeView, view } from '../state/view';
 import { ErrorChart } from './ErrorChart';
+import { NO_OP_FILTER, OpFilterBar, OpFilterButton } from './OpFilter';
 import { Tree } from './Tree';
 import { IconButton, Switch, Tabs } from './controls';
 import { GraphView } from './graph/GraphView';
@@ -18,6 +20,7 @@ const MAX_CRUMBS = 5;
 
 /** What a module's name adds to its parent's: "mlp" for Module.layers.0.mlp.MLP.forward.0 in layers.0. */
 function crumb(name: string, parent = ''): string {
+  if (name.endsWith('/')) return lastSegments(name, 1);
   const pathOf = (full: string) =>
     /^(?:Module|Cell)\.(.+)\.[^.]+\.(?:forward|backward)\.\d+$/.exec(full)?.[1];
   const path = pathOf(name);
@@ -50,7 +53,7 @@ function HiddenSelection(): JSX.Element | null {
   const hidden = view.mode.value === 'tree' ? node?.path.some(({ index }) => index === null) : elsewhere;
   if (!node || !hidden) return null;
   function show(): void {
-    changeView(elsewhere ? { micro: undefined } : { differences: false });
+    changeView(elsewhere ? { micro: undefined } : { differences: false, ...NO_OP_FILTER });
     jumps.value++;
   }
   return (
@@ -87,6 +90,7 @@ export function Explorer(): JSX.Element {
           <Switch label={t().inStep} title={t().inStepHelp} on={!view.apart.value} onChange={setInStep} />
         )}
         <div class="button-row">
+          {mode === 'tree' && <OpFilterButton />}
           <IconButton icon="fold" label={t().closeOthers} shortcut="X" onClick={closeOthers} />
           <IconButton
             icon="chart"
@@ -97,6 +101,7 @@ export function Explorer(): JSX.Element {
           />
         </div>
       </div>
+      {mode === 'tree' && <OpFilterBar />}
       <HiddenSelection />
       {mode === 'tree' ? <Tree /> : <GraphView />}
     </section>

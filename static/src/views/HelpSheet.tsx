@@ -4,7 +4,7 @@ import { t } from '../i18n';
 import type { Messages } from '../i18n/en';
 import { KEY_GROUPS, type KeyGroup, helpShown } from '../state/commands';
 import { STATES } from '../state/view';
-import { IconButton } from './controls';
+import { IconButton, showModal } from './controls';
 import { Icon, StateIcon } from './icons';
 
 const KINDS = ['module', 'api', 'collection', 'gradients'] as const;
@@ -70,11 +70,6 @@ function Legend(): JSX.Element {
       </div>
     </div>
   );
-}
-
-function showModal(dialog: HTMLDialogElement | null): void {
-  // A ref is set before its element is in the document.
-  queueMicrotask(() => dialog?.showModal());
 }
 
 export function HelpSheet(): JSX.Element | null {

@@ -6,9 +6,10 @@ import { t } from '../i18n';
 import { errorShare, formatError, isOff, shortType, worseInside } from '../model/format';
 import type { Shape } from '../model/outline';
 import { isSelected, jumps } from '../state/selection';
-import { graph, single } from '../state/session';
+import { graph, single, treeFilter } from '../state/session';
 import { selectRow, toggleRow, tree } from '../state/tree';
 import { view } from '../state/view';
+import { TaskTag } from './Kernel';
 import { openNodeMenu } from './NodeMenu';
 import { VirtualList } from './VirtualList';
 import { Empty, Failure, Loading, NodeName, OverflowTag } from './controls';
@@ -36,6 +37,7 @@ function Tags({ row, side }: { row: Row; side: Side }): JSX.Element {
   const omitted = leading ? graph.value?.omittedBelow(row) : 0;
   return (
     <>
+      {node?.kernel && <TaskTag kernel={node.kernel} />}
       {node && <OverflowTag node={node} />}
       {node?.recomputed && <span class="tag">{t().recomputed}</span>}
       {leading && row.rule === 'manual' && <span class="tag accent">{t().byHand}</span>}
@@ -45,6 +47,13 @@ function Tags({ row, side }: { row: Row; side: Side }): JSX.Element {
       {omitted ? <span class="tag">{t().omitted(omitted)}</span> : null}
     </>
   );
+}
+
+/** An original op's row names the kernel that does its work, less the scopes that their names share. */
+function groupNote({ golden, rule }: Row, boundary: string): string {
+  if (!golden?.kernel || !rule?.startsWith('original-ops')) return t().inGroup;
+  const scopes = golden.name.slice(0, Math.max(0, golden.name.lastIndexOf(golden.kernel.label)));
+  return t().kernel.fusedInto(boundary.startsWith(scopes) ? boundary.slice(scopes.length) : boundary);
 }
 
 function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JSX.Element {
@@ -64,7 +73,9 @@ function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JS
     return (
       <div class={row.rule ? 'cell grouped' : 'cell absent'} {...events}>
         {indent}
-        <span class="note">{row.group ? t().inGroup : row.rule ? '' : t().onlyIn[otherSide(side)]}</span>
+        <span class="note">
+          {row.group ? groupNote(row, row.group.boundary) : row.rule ? '' : t().onlyIn[otherSide(side)]}
+        </span>
       </div>
     );
   }
@@ -171,7 +182,7 @@ function Rows(): JSX.Element {
   if (!shape) return <Loading />;
   if (shape.lines === 0) return <Empty>{view.differences.value ? t().noDifferences : t().noRows}</Empty>;
   // Opening a module elsewhere must not scroll back to the selection, so that is no reason.
-  const reason = JSON.stringify([shape.selection, jumps.value, view.differences.value, view.micro.value]);
+  const reason = JSON.stringify([shape.selection, jumps.value, treeFilter.value]);
   return (
     <VirtualList
       role="tree"

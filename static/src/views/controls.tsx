@@ -41,6 +41,12 @@ export function drag(start: PointerEvent, onMove: (event: PointerEvent) => void,
   addEventListener('pointercancel', finish, { signal: done.signal });
 }
 
+/** A dialog's ref. */
+export function showModal(dialog: HTMLDialogElement | null): void {
+  // A ref is set before its element is in the document.
+  queueMicrotask(() => dialog?.showModal());
+}
+
 interface IconButtonProps {
   icon: IconName;
   label: string;

@@ -9,6 +9,8 @@ import { detail, jumpTo, traceBack } from '../../state/selection';
 import { graph, single } from '../../state/session';
 import { copyText } from '../../state/toast';
 import { changeView, view } from '../../state/view';
+import { KernelFacts } from '../Kernel';
+import { RedumpButton } from '../Redump';
 import { Empty, Failure, IconButton, Loading, OverflowTag, Tabs } from '../controls';
 import { Icon, StateIcon } from '../icons';
 import { Slots } from './Slots';
@@ -113,6 +115,7 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
   const { row } = node;
   const own = refOfRow(row, view.side.value);
   const brief = row[own.side];
+  const kernel = node[own.side]?.kernel;
   const inside = worseInside(row);
   return (
     <header>
@@ -125,6 +128,7 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
           <bdi dir="ltr">{own.node}</bdi>
         </h2>
         <IconButton icon="copy" label={t().copyName} shortcut="Y" onClick={() => copyText(own.node)} />
+        <RedumpButton of="node" />
         {own.side === 'golden' && <span class="tag">{t().side.golden}</span>}
         {inside && (
           <span class="badge" data-state={inside}>
@@ -138,6 +142,7 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
       </div>
       {node.reason && <p class="reason">{t().reason({ ...node, finding: row.finding, state: row.state })}</p>}
       <Relations node={node} own={own} />
+      {brief?.kernel && kernel && <KernelFacts brief={brief.kernel} detail={kernel} />}
       <Members node={node} />
     </header>
   );

@@ -21,10 +21,11 @@ const STATISTICS: Record<string, [difference: string, relative: string]> = {
   Mean: ['Mean diff', 'MeanRelativeErr'],
   Norm: ['L2norm diff', 'NormRelativeErr'],
 };
-const COLUMNS = ['dtype', 'shape', ...Object.keys(STATISTICS), 'md5', 'requires_grad'];
+const COLUMNS = ['dtype', 'shape', 'format', ...Object.keys(STATISTICS), 'md5', 'requires_grad'];
 const DIFFERENCE_IN: Record<string, SlotRow['differences'][number]> = {
   dtype: 'dtype',
   shape: 'shape',
+  format: 'format',
   md5: 'checksum',
   requires_grad: 'requires_grad',
   value: 'value',

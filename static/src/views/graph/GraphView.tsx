@@ -5,7 +5,7 @@ import { HEATS } from '../../model/scene';
 import { moveCameras } from '../../state/camera';
 import { ZOOM_STEP } from '../../state/commands';
 import { targetPaneShare } from '../../state/preferences';
-import { single } from '../../state/session';
+import { graphSummary, single } from '../../state/session';
 import { IconButton, Split } from '../controls';
 import { Pane } from './Pane';
 
@@ -21,7 +21,11 @@ export function GraphView(): JSX.Element {
         </Split>
       )}
       <div class="graph-foot">
-        <span title={t().inferredHelp}>{t().inferredEdges}</span>
+        {graphSummary.value?.kernel_edges === 'ge-graph' ? (
+          <span title={t().kernel.realEdgesHelp}>{t().kernel.realEdges}</span>
+        ) : (
+          <span title={t().inferredHelp}>{t().inferredEdges}</span>
+        )}
         {!single.value &&
           HEATS.map((heat) => (
             <span class="heat-key">

@@ -6,6 +6,7 @@ import { t } from '../../i18n';
 import { lastSegments } from '../../model/format';
 import { goToSuspect, isSelectedSuspect, jumpTo, jumpToTarget } from '../../state/selection';
 import { single, summary } from '../../state/session';
+import { RedumpButton } from '../Redump';
 import { Empty } from '../controls';
 import { StateIcon } from '../icons';
 
@@ -86,15 +87,18 @@ export function SuspectsPanel(): JSX.Element {
     );
   }
   return (
-    <ol class="suspects">
-      {suspects.map((suspect, index) => (
-        <Card
-          suspect={suspect}
-          index={index}
-          current={isSelectedSuspect(suspect)}
-          several={graphs.length > 1}
-        />
-      ))}
-    </ol>
+    <>
+      <ol class="suspects">
+        {suspects.map((suspect, index) => (
+          <Card
+            suspect={suspect}
+            index={index}
+            current={isSelectedSuspect(suspect)}
+            several={graphs.length > 1}
+          />
+        ))}
+      </ol>
+      <RedumpButton of="suspects" />
+    </>
   );
 }
