@@ -19,10 +19,11 @@ enum {
     PG_OP_COMMUTES = 1 << 11,
     PG_OP_AVERAGES = 1 << 12,
     PG_OP_LOSS = 1 << 13,
+    PG_OP_KEEPS_AVERAGES = 1 << 14, /* takes running statistics, which can be all noise */
     PG_OP_COMMUNICATES = 1 << 15,
     PG_OP_SUMS_RANKS = 1 << 16,
-    PG_OP_KEEPS_AVERAGES = 1 << 14, /* takes running statistics, which can be all noise */
     PG_OP_STEEP = 1 << 17, /* the absolute error of its input becomes the relative error of its result */
+    PG_OP_NORMALISES_STEPS = 1 << 18, /* in an optimizer, makes a full step of a gradient however small */
 };
 
 /* Appends one spelling for all of Torch.add, Tensor.__radd__, Tensor.add_, Mint.add and Primitive.Add. */

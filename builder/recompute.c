@@ -3,6 +3,8 @@
 #include "builder/builder.h"
 #include "builder/stacks.h"
 
+enum { LOOKAHEAD = 8 }; /* calls that a copy may leave out */
+
 struct search {
     pg_builder *builder;
     pg_graph *graph;
@@ -71,7 +73,7 @@ static void mark_subtree(const struct search *search, uint32_t node, uint32_t de
 /* Ties a copy to its original, and their children to each other in call order. */
 static void claim(struct search *search, uint32_t copy, uint32_t original, uint32_t depth)
 {
-    enum { LOOKAHEAD = 8 };
+
     pg_node *nodes = search->graph->nodes.at;
     pg_span copies = pg_group_span(&search->children, copy),
             firsts = pg_group_span(&search->children, original);
@@ -117,9 +119,29 @@ static uint32_t oldest_unclaimed_call(struct search *search, uint32_t stem)
     return *oldest < calls.count ? search->calls.ids.at[calls.first + *oldest] : PG_NONE;
 }
 
+/* With kernels that are not deterministic only a copy's first call has the very same arguments. The others
+ * repeat the calls that came next. */
+static uint32_t next_call_like(const struct search *search, uint32_t copy, uint32_t position)
+{
+    const pg_ids *sequence = &search->builder->sequence;
+    const pg_node *nodes = search->graph->nodes.at;
+
+    for (uint32_t next = position + 1;
+         position != PG_NONE && next < sequence->count && next <= position + LOOKAHEAD; next++) {
+        const pg_node *node = &nodes[sequence->at[next]];
+
+        if (node->stem == nodes[copy].stem && node->direction == PG_FORWARD && !node->recomputed &&
+            !search->claimed[sequence->at[next]])
+            return sequence->at[next];
+    }
+    return PG_NONE;
+}
+
 static void find_originals(struct search *search)
 {
     pg_graph *graph = search->graph;
+    uint32_t *positions = pg_alloc_ids(graph->nodes.count),
+             latest = PG_NONE; /* in the sequence: of the last original */
     pg_map by_arguments = {0};
 
     PG_EACH (id, search->builder->sequence) {
@@ -127,6 +149,9 @@ static void find_originals(struct search *search)
         uint32_t parent = listed_parent(search, *id);
         uint64_t key = node->direction == PG_FORWARD ? arguments_key(graph, *id) : 0;
 
+        positions[*id] = (uint32_t)(id - search->builder->sequence.at);
+        if (node->direction == PG_BACKWARD)
+            latest = PG_NONE;
         if (!node->recomputed && key)
             *pg_map_at(&by_arguments, key, 0) = *id;
         if (!node->recomputed || (parent != PG_NONE && graph->nodes.at[parent].recomputed))
@@ -137,9 +162,14 @@ static void find_originals(struct search *search)
 
             original = oldest != PG_NONE ? oldest : original;
         }
-        if (original != PG_NONE)
+        if (node->kind == PG_API && original == PG_NONE)
+            original = next_call_like(search, *id, latest);
+        if (original != PG_NONE) {
             claim(search, *id, original, 0);
+            latest = positions[original];
+        }
     }
+    free(positions);
     pg_map_free(&by_arguments);
 }
 

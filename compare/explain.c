@@ -20,6 +20,7 @@ struct facts {
     double numbers[PG_SIDE_COUNT], spread;
     const char *other;
     pg_text elsewhere; /* what `other` is, where the job has ruled on the node */
+    pg_side only_on;   /* the side that alone makes the call `other`, or PG_SIDE_COUNT */
     bool is_result;
     bool read_later; /* the slot is that of a later node, which reads this one's result */
 };
@@ -83,7 +84,7 @@ static void show_field(struct facts *facts, const pg_graph *graph, pg_side side,
 
 /* The recorded node that comes before the gap: on the golden side, if an op that only it has made the tensor.
  */
-static const char *before_the_gap(const pg_comparison *comparison, const struct facts *facts, uint32_t node)
+static const char *before_the_gap(const pg_comparison *comparison, struct facts *facts, uint32_t node)
 {
     const pg_graph *target = comparison->graph[PG_TARGET];
 
@@ -94,8 +95,11 @@ static const char *before_the_gap(const pg_comparison *comparison, const struct 
         uint32_t producer =
             facts->pair->slot[side] == PG_NONE ? PG_NONE : graph->slots.at[facts->pair->slot[side]].producer;
 
-        if (producer != PG_NONE &&
-            (side == PG_TARGET || !pg_match_of(comparison, side, graph->slots.at[producer].node)))
+        if (producer == PG_NONE)
+            continue;
+        if (!pg_match_of(comparison, side, graph->slots.at[producer].node))
+            facts->only_on = side;
+        if (side == PG_TARGET || facts->only_on == side)
             return pg_node_name(graph, graph->slots.at[producer].node).at;
     }
     for (uint32_t order = target->nodes.at[node].order; order != PG_NONE && order-- > 0;)
@@ -148,7 +152,7 @@ static void show_worst_element(struct facts *facts, const pg_comparison *compari
 static struct facts gather_facts(const pg_comparison *comparison, uint32_t node)
 {
     const pg_graph *target = comparison->graph[PG_TARGET];
-    struct facts facts = {&comparison->verdicts.at[node], .numbers = {NAN, NAN}};
+    struct facts facts = {&comparison->verdicts.at[node], .numbers = {NAN, NAN}, .only_on = PG_SIDE_COUNT};
     uint32_t subject = facts.verdict->pair, slots[] = {subject, PG_NONE};
 
     if (facts.verdict->finding == PG_FINDING_INHERITED && facts.verdict->cause != PG_NONE)
@@ -396,6 +400,10 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
     } else if (finding == PG_FINDING_OVERFLOW) {
         pg_explain_overflow(out, comparison, node);
         pg_text_add(out, facts.field ? "; " : "");
+        add_difference(out, &facts);
+    } else if (finding == PG_FINDING_GAP && facts.only_on != PG_SIDE_COUNT) {
+        pg_text_printf(out, "only the %s run calls %s before this node: ", pg_side_names[facts.only_on],
+                       facts.other);
         add_difference(out, &facts);
     } else if (finding == PG_FINDING_GAP) {
         pg_text_printf(out, "the error arose between %s and this node, in work that was not compared: ",

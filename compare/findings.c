@@ -195,7 +195,12 @@ void pg_try_input(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, 
 
     if (pair->differences & PG_DIFFERS_IN_FINITENESS) {
         if (isfinite(known.bulk))
-            raise_finding(trial, pair, PG_ERROR, weight ? finding : PG_FINDING_NON_FINITE, INFINITY);
+            raise_finding(trial, pair, PG_ERROR,
+                          weight ? finding
+                          : has_producer || court->golden->slots.at[pair->slot[PG_GOLDEN]].producer != PG_NONE
+                              ? PG_FINDING_GAP
+                              : PG_FINDING_NON_FINITE,
+                          INFINITY);
     } else if (weight && differs_in_size(trial, pair)) {
         raise_finding(trial, pair, PG_ERROR, finding, INFINITY);
     } else if (differs_in_size(trial, pair) || (is_discrete(form) && excess >= pg_warning_excess)) {
@@ -362,7 +367,9 @@ void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, pg_outcome outcom
 
     if (alone ||
         (pair->differences & PG_DIFFERS_IN_VALUE && form->kind != form_on(trial, pair, PG_GOLDEN)->kind)) {
-        if ((!alone || form->kind != PG_NULL) && pg_is_same_call(comparison, trial->match) &&
+        /* Checkpointing stops a recomputation as soon as it has what backward needs. */
+        if ((!alone || form->kind != PG_NULL) && trial->match->rule != PG_RULE_RECOMPUTED &&
+            pg_is_same_call(comparison, trial->match) &&
             !(form->kind == PG_SCALAR && pg_has_merged_side(comparison)))
             raise_finding(trial, pair, gives_nothing ? PG_ERROR : PG_WARNING, PG_FINDING_SURPLUS_SLOT, 0);
     } else if (form->kind == PG_SCALAR) {
@@ -372,6 +379,6 @@ void pg_try_details(pg_trial *trial, const pg_slot_pair *pair, pg_outcome outcom
         try_dtype(trial, pair);
     } else if (pair->differences & PG_DIFFERS_IN_REQUIRES_GRAD && slot->role == PG_PARAMETER) {
         /* Activations differ in this whenever one side recomputes them. */
-        raise_finding(trial, pair, PG_WARNING, PG_FINDING_REQUIRES_GRAD, 0);
+        raise_finding(trial, pair, PG_ERROR, PG_FINDING_REQUIRES_GRAD, 0);
     }
 }

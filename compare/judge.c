@@ -195,6 +195,8 @@ static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
         trial->verdict->noise = pg_level_error(
             pg_allowed_level(trial, pg_level_times(pg_noise_floor(trial->epsilon, elements), gain)));
     }
+    if (trial->traits & PG_OP_NORMALISES_STEPS) /* noise flips the sign of the gradients nearest to 0 */
+        received.extreme = fmaxf(received.extreme, sqrtf(received.extreme));
     if (trial->traits & PG_OP_COMMUNICATES) /* the other ranks' rounding is no finding */
         received = pg_level_max(received, (pg_level){trial->epsilon / 2, 6 * trial->epsilon});
     if (producer != PG_NONE) /* only handed on */
@@ -217,20 +219,25 @@ static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
     return !(pair->differences & PG_DIFFERS_IN_SHAPE) && !(excess >= pg_warning_excess);
 }
 
-static float narrowest_epsilon(const pg_court *court, const pg_slot_pair *pairs, uint32_t count)
+static float narrowest_epsilon(const pg_court *court, uint32_t node)
 {
+    const pg_match *match = pg_match_of(court->comparison, PG_TARGET, node);
     pg_dtype narrowest = PG_DTYPE_FLOAT32;
 
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; match && i < match->pairs.count; i++) {
         for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
-            uint32_t slot = pairs[i].slot[side];
+            uint32_t slot = court->comparison->pairs.at[match->pairs.first + i].slot[side];
             pg_dtype dtype =
                 slot == PG_NONE ? narrowest : pg_slot_form(court->comparison->graph[side], slot)->dtype;
 
             narrowest = dtype >= PG_DTYPE_FLOAT8 && dtype < narrowest ? dtype : narrowest;
         }
     }
-    return pg_dtype_epsilon(narrowest);
+    /* Under autocast, a float32 gradient comes of half-precision work. */
+    return court->target->nodes.at[node].kind == PG_GRADIENTS
+               ? fmaxf(pg_dtype_epsilon(narrowest),
+                       narrowest_epsilon(court, court->target->nodes.at[node].parent))
+               : pg_dtype_epsilon(narrowest);
 }
 
 struct evidence {
@@ -245,7 +252,7 @@ static struct evidence hear_pairs(pg_trial *trial)
     struct evidence evidence = {.results_agree = true};
     bool has_details = false;
 
-    trial->epsilon = narrowest_epsilon(court, pairs, count);
+    trial->epsilon = narrowest_epsilon(court, trial->node);
     for (const pg_slot_pair *pair = pairs; pair < pairs + count; pair++) {
         pg_side side = pair->slot[PG_TARGET] != PG_NONE ? PG_TARGET : PG_GOLDEN;
         const pg_graph *graph = court->comparison->graph[side];

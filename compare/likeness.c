@@ -83,13 +83,20 @@ static bool same_line(const pg_matcher *matcher, uint32_t target, uint32_t golde
     return code && a->strings[code] == b->strings[pg_node_stack(b->graph, golden)->code];
 }
 
-static uint32_t count_tensor_arguments(const pg_graph *graph, uint32_t node)
+/* How many tensors a call takes, and with how many axes in all; not how long those are. */
+static uint64_t argument_form(const pg_graph *graph, uint32_t node)
 {
-    uint32_t count = 0;
+    uint32_t tensors = 0, axes = 0;
 
-    PG_EACH_SLOT (slot, graph, node)
-        count += graph->slots.at[slot].role == PG_ARGUMENT && pg_slot_is_tensor(graph, slot);
-    return count;
+    PG_EACH_SLOT (slot, graph, node) {
+        if (graph->slots.at[slot].role != PG_ARGUMENT || !pg_slot_is_tensor(graph, slot))
+            continue;
+        tensors++;
+        for (const char *at = pg_graph_string(graph, pg_slot_form(graph, slot)->shape).at;
+             (at = strchr(at, ',')); at++)
+            axes++;
+    }
+    return pg_pack(tensors, axes);
 }
 
 static float api_likeness(const pg_matcher *matcher, uint32_t target, uint32_t golden, bool same_signature)
@@ -105,8 +112,8 @@ static float api_likeness(const pg_matcher *matcher, uint32_t target, uint32_t g
           outputs = output_distance(matcher, target, golden);
     /* x + 1.0 is not x + y, unless it stands on the same line or gives the same result. */
     if (!same_shapes && !on_one_line && outputs > 0.01F &&
-        count_tensor_arguments(matcher->side[PG_TARGET].graph, target) !=
-            count_tensor_arguments(matcher->side[PG_GOLDEN].graph, golden))
+        argument_form(matcher->side[PG_TARGET].graph, target) !=
+            argument_form(matcher->side[PG_GOLDEN].graph, golden))
         return 0;
     return 1 + (float)(same_shapes + same_signature + on_one_line) + 3 * closeness(inputs) +
            closeness(outputs) / 2;

@@ -2,7 +2,7 @@
 import random
 
 from runs import Run, RunCase, chain
-from support import fixture, read_json, summary, tensor
+from support import fixture, frame, read_json, summary, tensor
 
 SCORES = (2, 8, 8)
 
@@ -134,6 +134,18 @@ class Alignment(RunCase):
             self.partners(chain(("Functional.linear", [1.0, 7.0], [2.0]), level="L1"), golden),
             {"Functional.linear.0.forward": "Functional.linear.0.forward"},
         )
+
+    def test_a_recomputation_with_other_rounding_that_stops_early(self):
+        calls = [("Torch.sin", [1.0], [2.0]), ("Torch.exp", [2.0], [3.0]), ("Torch.cos", [3.0], [4.0])]
+        target, golden = chain(*calls), chain(*calls)
+        for again in (
+            ("Torch.sin", [1.0], [2.000001]),
+            ("Torch.exp", [2.000001], [3.000001]),
+            ("Torch.cos", [3.000001], []),
+        ):
+            target.stack[target.api(*again)] = [frame("/lib/torch/utils/checkpoint.py", function="recompute_fn")]
+        self.assertEqual(self.partners(target, golden)["Torch.exp.1.forward"], "Torch.exp.0.forward")
+        self.assertEqual(self.compare(target, golden)["verdict"], "pass")
 
     def test_long_lists_with_edits_on_both_sides(self):
         draw = random.Random(5)

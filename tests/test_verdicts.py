@@ -252,6 +252,24 @@ class Causes(RunCase):
         golden = chain(("Torch.sin", [1.0], [2.0]), ("Torch.div", [2.0, (8.0,)], [0.25]), ("Torch.cos", [0.25], [4.0]))
         (suspect,) = self.compare(target, golden)["suspects"]
         self.assertEqual((suspect["verdict"], suspect["facts"]["other"]), ("error", "Torch.div.0.forward"))
+        self.assertIn("only the golden run calls", suspect["reason"])
+
+    def test_a_weight_that_only_one_run_trains_is_an_error(self):
+        target, golden = Run(), Run()
+        target.linear("fc", 1.0, tensor(7.0), 2.0)
+        golden.linear("fc", 1.0, tensor(7.0, requires_grad=True), 2.0)
+        self.assert_suspects(self.compare(target, golden), ("Module.fc.Linear.forward.0", "error", "requires-grad"))
+
+    def test_a_young_bias_that_is_off_hides_no_later_fault(self):
+        def model(bias, result):
+            made = Run()
+            with made.module("fc.Linear", [half(9.0)], [half(8.0)], bias=half(bias, (64,))):
+                made.api("Functional.linear", [half(9.0), half(bias, (64,))], [half(8.0)])
+            made.api("Functional.gelu", [half(8.0)], [half(result)])
+            return made
+
+        suspects = self.compare(model(0.0011, 5.25), model(0.001, 5.0))["suspects"]
+        self.assertEqual([s["finding"] for s in suspects], ["weight-differs", "error-jumps"])
 
     def test_a_flipped_route_is_a_warning_and_hides_no_later_fault(self):
         def routed(rows, later):
