@@ -57,9 +57,11 @@ static bool lies_in(const char *path, const char *folder)
 
 static pg_status check_options(const pg_import *import, const pg_options *options, pg_error *err)
 {
-    if (options->golden || options->noise)
+    if (options->golden || options->noise || options->target_layout || options->golden_layout)
         return pg_fail(err, PG_BAD_INPUT, "%s is a finished result; open it alone, without %s", import->path,
-                       options->golden ? "a golden run" : "--noise");
+                       options->golden  ? "a golden run"
+                       : options->noise ? "--noise"
+                                        : "a layout");
     if (!options->rematch && (options->layer_mapping || options->match != PG_MATCH_AUTO))
         return pg_fail(err, PG_BAD_INPUT, "%s has its matches already; add --rematch to pair its nodes anew",
                        import->path);
