@@ -5,17 +5,22 @@
 #include "base/json_write.h"
 #include "builder/tensor.h"
 
+void pg_unravel(uint64_t *index, uint64_t place, const uint64_t *shape, uint32_t rank)
+{
+    for (uint32_t axis = rank; axis-- > 0; place /= PG_MAX(shape[axis], 1))
+        index[axis] = axis ? place % PG_MAX(shape[axis], 1) : place;
+}
+
 void pg_add_worst_index(pg_text *out, const pg_comparison *comparison, const pg_tensor_pair *pair)
 {
     const pg_graph *graph = comparison->graph[PG_TARGET];
     const char *at = pg_graph_string(graph, pg_slot_form(graph, pair->slot[PG_TARGET])->shape).at;
-    uint64_t sizes[PG_MAX_AXES], index[PG_MAX_AXES], rest = pair->worst_place;
+    uint64_t sizes[PG_MAX_AXES], index[PG_MAX_AXES];
     uint32_t rank = 0;
 
     for (char *end; rank < PG_MAX_AXES && (at = strpbrk(at, "0123456789")); at = end)
         sizes[rank++] = strtoull(at, &end, 10);
-    for (uint32_t axis = rank; axis-- > 0; rest /= PG_MAX(sizes[axis], 1))
-        index[axis] = axis ? rest % PG_MAX(sizes[axis], 1) : rest;
+    pg_unravel(index, pair->worst_place, sizes, rank);
     pg_text_add_char(out, '[');
     for (uint32_t axis = 0; axis < rank; axis++)
         pg_text_printf(out, "%s%" PRIu64, axis ? ", " : "", index[axis]);

@@ -3,6 +3,9 @@
 #define PG_COMPARE_TENSOR_WORDS_H
 #include "compare/comparison.h"
 
+/* The index of the element at a row-major place. */
+void pg_unravel(uint64_t *index, uint64_t place, const uint64_t *shape, uint32_t rank);
+
 /* Appends the index of the worst element, such as [1, 0, 7]. */
 void pg_add_worst_index(pg_text *out, const pg_comparison *comparison, const pg_tensor_pair *pair);
 

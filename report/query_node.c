@@ -1,6 +1,7 @@
 /* Everything about one row: its place in the tree, its verdict, slots and stacks. */
 #include "builder/stacks.h"
 #include "compare/explain.h"
+#include "report/pictures.h"
 #include "report/query_index.h"
 #include "report/slot_fields.h"
 
@@ -98,6 +99,8 @@ static void write_slot_row(struct detail *detail, const pg_slot_pair *pair, uint
     if (pair->slot[PG_TARGET] != PG_NONE && pair->slot[PG_GOLDEN] != PG_NONE)
         pg_write_pair_metrics(out, detail->comparison, pair);
     pg_json_end_object(out);
+    if (pg_has_pictures(detail->comparison, pair))
+        pg_json_bool(out, "pictures", true);
     pg_json_bool(out, "blamed", is_blamed(detail, pair, pair_id));
     pg_json_end_object(out);
 }

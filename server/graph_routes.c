@@ -1,4 +1,5 @@
 /* The routes that read a graph. Each turns its parameters into one call of report/query.h. */
+#include "report/pictures.h"
 #include "report/vis.h"
 #include "server/routes.h"
 
@@ -132,6 +133,19 @@ bool pg_show_chart(pg_request *request)
         return false;
     pg_query_chart(&request->reply.body, request->graph->query, from, to, PG_MIN(buckets, PG_MOST_BUCKETS));
     return true;
+}
+
+bool pg_show_pictures(pg_request *request)
+{
+    const char *slot = pg_parameter(request, "slot");
+    pg_heat_axes axes = {PG_NONE, PG_NONE};
+    uint32_t node = PG_ROOT;
+
+    return name_parameter(&node, request, PG_TARGET, "node") &&
+           pg_count_parameter(&axes.rows, request, "rows") &&
+           pg_count_parameter(&axes.columns, request, "columns") &&
+           pg_succeeds(request, pg_write_pictures(&request->reply.body, request->graph->edited.comparison,
+                                                  node, slot ? slot : "output.0", axes, &request->err));
 }
 
 static bool search_parameters(pg_search_terms *terms, pg_request *request)

@@ -54,6 +54,12 @@ def write_tensor_dump(folder, calls, task="tensor"):
                                for name, (inputs, outputs) in calls.items()}, task=task)
 
 
+def swapped(values, i=1, j=2):
+    values = list(values)
+    values[i], values[j] = values[j], values[i]
+    return values
+
+
 def reference(target, golden):
     errors = [abs(a - b) for a, b in zip(target, golden)]
     relative = [error / (abs(b) or 2 ** -23) for error, b in zip(errors, golden)]

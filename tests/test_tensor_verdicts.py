@@ -1,5 +1,4 @@
-"""What the element-wise errors make of verdicts, results and manual matches."""
-import json
+"""What the element-wise errors make of verdicts, and how a long pass behaves."""
 import math
 import os
 import pty
@@ -8,22 +7,16 @@ import shutil
 import signal
 import subprocess
 
-from support import BINARY, ENVIRONMENT, fixture, read_json, read_vis, run, summary
-from tensor_runs import Stored, TensorCase, npy, pt
+from support import BINARY, ENVIRONMENT, fixture, run, summary
+from tensor_runs import TensorCase, npy, pt, swapped
 
 DRAW = random.Random(3)
 X, Y, Z = ([DRAW.gauss(0, 1) for _ in range(1024)] for _ in range(3))
-RELU, SILU, TANH = (f"Functional.{op}.0.forward" for op in ("relu", "silu", "tanh"))
+SILU, TANH = "Functional.silu.0.forward", "Functional.tanh.0.forward"
 
 
 def found(result):
     return [(suspect["node"], suspect["verdict"], suspect["finding"]) for suspect in result["suspects"]]
-
-
-def swapped(values, i=1, j=2):
-    values = list(values)
-    values[i], values[j] = values[j], values[i]
-    return values
 
 
 def two_calls(made=Y, read=Y):
@@ -105,30 +98,6 @@ class Verdicts(TensorCase):
         target, golden = self.dumps(two_calls([2 * y for y in Y]), two_calls())
         shutil.rmtree(golden / "dump_tensor_data")
         self.assertEqual(found(summary("compare", target, golden))[0], (SILU, "error", "error-jumps"))
-
-
-class Results(TensorCase):
-    def setUp(self):
-        super().setUp()
-        self.result = self.folder / "result"
-        self.runs = self.dumps({SILU: ([npy(X)], [npy(swapped(Y))]), RELU: ([npy(X)], [npy(swapped(Z))])},
-                               {SILU: ([npy(X)], [npy(Y)]), TANH: ([npy(X)], [npy(Z)])})
-        run("compare", *self.runs, "-o", self.result, "--match", "exact", expect=1)
-
-    def remove_dumps(self):
-        for folder in self.runs:
-            shutil.rmtree(folder)
-
-    def exported(self):
-        output = self.new_folder()
-        run("export", self.result, "-o", output, "--format", "vis", expect=0)
-        nodes = read_vis(output)["NPU"]["node"]
-        return [(nodes[name]["data"]["verdict"], next(iter(nodes[name]["output_data"].values())).get("WorstIndex"))
-                for name in (SILU, RELU)]
-
-    def test_a_result_opens_without_the_dumps(self):
-        self.remove_dumps()
-        self.assertEqual(self.exported(), [("error", "[1]"), ("unmatched", None)])
 
 
 class Progress(TensorCase):

@@ -91,6 +91,7 @@ export function restSource(client: Client, id: string, summary: Summary): Result
       ops: () => get(`${base}/ops`),
       sift: (filter) => get(`${base}/sifting`, filter),
       chart: (query) => get(`${base}/chart`, query),
+      pictures: (query) => get(`${base}/pictures`, query),
       trace: (node, range) => get(`${base}/trace`, { node, ...range }),
     };
   }

@@ -1,4 +1,5 @@
 // The one interface through which the page reads: rest.ts asks the server, exported.ts an HTML export.
+import type { PictureQuery, Pictures } from './pictures';
 import type {
   Chart,
   Edit,
@@ -64,6 +65,8 @@ export interface GraphSource {
   sift?(filter: OpFilter): Promise<Sifting>;
   chart(query: ChartQuery): Promise<Chart>;
   trace(node: string, range: Range): Promise<Page<Row>>;
+  /** Absent where the dumps cannot be read. */
+  pictures?: (query: PictureQuery) => Promise<Pictures>;
 }
 
 export interface ResultSource {

@@ -260,8 +260,10 @@ export interface SlotRow {
   golden: SlotSide | null;
   error: Figure | null;
   differences: ('shape' | 'dtype' | 'value' | 'checksum' | 'finiteness' | 'requires_grad' | 'format')[];
-  /** "Max diff" to "NormRelativeErr", or "Result". */
+  /** "Max diff" to "NormRelativeErr", "Result", or "Cosine" and the other element-wise ones. */
   metrics: Record<string, string>;
+  /** Its files were compared, so G/pictures can draw them. */
+  pictures?: true;
   /** The verdict is about this slot. */
   blamed: boolean;
 }

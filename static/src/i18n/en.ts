@@ -249,7 +249,8 @@ export const en = {
     'Target against golden: the difference as a share of the golden value. Point at it for the amount.',
   errorHelp:
     'One relative error for the tensor: the largest of the Norm difference over the Norm, the Mean difference ' +
-    'over the RMS, and at a lower weight the Max and Min differences over the largest magnitude.',
+    'over the RMS, and at a lower weight the Max and Min differences over the largest magnitude. ' +
+    'With tensor files: the relative L2 error, and at that lower weight the worst element.',
   metricHelp: {
     Max: 'The largest element',
     Min: 'The smallest element',
@@ -264,7 +265,28 @@ export const en = {
     MaxRelativeErr: 'The largest difference between two elements, over the golden one',
     'One Thousandth Err Ratio': 'The share of elements that are within 0.1%',
     'Five Thousandths Err Ratio': 'The share of elements that are within 0.5%',
+    RelativeL2Err: 'The L2 norm of the difference, over the golden one',
+    NonFiniteMismatches: 'How many elements are NaN or Inf on one side only, or not the same one',
+    WorstIndex: 'The element with the largest difference',
   } as Record<string, string>,
+
+  pictures: {
+    title: 'Elements',
+    heat: 'Where the error is',
+    heatHelp: 'The largest error in each cell, over all other axes',
+    rows: 'Rows',
+    columns: 'Columns',
+    axis: (axis: number, size: number) => `axis ${axis} (${size})`,
+    upTo: (error: string) => `is off by up to ${error}`,
+    worst: 'Worst elements',
+    index: 'Index',
+    error: 'Error',
+    allEqual: 'All elements are equal.',
+    values: 'Values (log count)',
+    errors: 'Errors (log count)',
+    equal: (count: string) => `${count} equal`,
+    nonFinite: (count: string) => `${count} NaN or Inf`,
+  },
 
   legend: 'Legend',
   mouse:
@@ -279,6 +301,7 @@ export const en = {
     closeOthers: 'Close other modules',
     suspect: 'Next or previous suspect',
     trace: 'Trace back to the origin',
+    pictures: 'Show a tensor element by element',
     upstream: 'Go to the input’s producer',
     partner: 'Go to the matched node',
     search: 'Search',

@@ -55,6 +55,10 @@ export function formatStatistic(text: string, digits: number): string {
 }
 
 /** torch.float32 is float32, and <class int> is int. */
+export function formatFigure(figure: Figure, digits: number): string {
+  return formatStatistic(String(figure), digits);
+}
+
 export function shortType(text: string): string {
   return text.replace(/^<class '?(.*?)'?>$/, '$1').replace(/^(torch|mindspore|numpy)\./, '');
 }

@@ -4,6 +4,7 @@ import type { Messages } from '../i18n/en';
 import { moveCameras } from './camera';
 import { resetChart, zoomChartOnSelection } from './chart';
 import { matchPicks, pickSelected, undoEdit, unmatchSelected } from './matching';
+import { showSelectedPictures } from './pictures';
 import { chartShown, toggleLanguage, toggleTheme } from './preferences';
 import { stepHit } from './search';
 import { FRESH_CAMERAS, goToPartner, goToPlace, goUpstream, stepSuspect, traceBack } from './selection';
@@ -57,6 +58,7 @@ export const KEY_GROUPS: KeyGroup[] = [
       trace: [['t', traceBack]],
       upstream: [['p', goUpstream]],
       partner: [['o', goToPartner]],
+      pictures: [['e', showSelectedPictures]],
       search: [['/', focusSearch]],
       hit: [
         ['n', () => stepHit(1)],

@@ -12,6 +12,7 @@ import { NodeMenu } from './NodeMenu';
 import { RedumpDialog } from './Redump';
 import { Empty, Failure, Loading, Split } from './controls';
 import { Details } from './details/Details';
+import { PictureSheet } from './pictures/PictureSheet';
 import { Sidebar } from './sidebar/Sidebar';
 
 function TokenForm({ refused }: { refused: boolean }): JSX.Element {
@@ -108,6 +109,7 @@ export function App(): JSX.Element {
       <NodeMenu />
       <HelpSheet />
       <RedumpDialog />
+      <PictureSheet />
       <Toast />
     </>
   );

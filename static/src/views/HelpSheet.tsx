@@ -4,7 +4,7 @@ import { t } from '../i18n';
 import type { Messages } from '../i18n/en';
 import { KEY_GROUPS, type KeyGroup, helpShown } from '../state/commands';
 import { STATES } from '../state/view';
-import { IconButton, showModal } from './controls';
+import { Sheet } from './controls';
 import { Icon, StateIcon } from './icons';
 
 const KINDS = ['module', 'api', 'collection', 'gradients'] as const;
@@ -74,27 +74,14 @@ function Legend(): JSX.Element {
 
 export function HelpSheet(): JSX.Element | null {
   if (!helpShown.value) return null;
-  const close = () => (helpShown.value = false);
   return (
-    <dialog
-      ref={showModal}
-      class="help"
-      aria-label={t().help}
-      onClose={close}
-      onClick={(event) => event.target === event.currentTarget && close()}
-    >
-      <div tabIndex={-1} autofocus>
-        <header>
-          <h2 class="spring">{t().help}</h2>
-          <IconButton icon="close" label={t().close} onClick={close} />
-        </header>
-        <div class="help-keys">
-          {KEY_GROUPS.map((group) => (
-            <Keys {...group} />
-          ))}
-        </div>
-        <Legend />
+    <Sheet title={t().help} onClose={() => (helpShown.value = false)}>
+      <div class="help-keys">
+        {KEY_GROUPS.map((group) => (
+          <Keys {...group} />
+        ))}
       </div>
-    </dialog>
+      <Legend />
+    </Sheet>
   );
 }

@@ -256,3 +256,31 @@ export function Split({ direction, share, children: [first, second] }: SplitProp
     </div>
   );
 }
+
+interface SheetProps {
+  title: string;
+  note?: string;
+  onClose: () => void;
+  children: ComponentChildren;
+}
+
+export function Sheet({ title, note, onClose, children }: SheetProps): JSX.Element {
+  return (
+    <dialog
+      ref={showModal}
+      class="help"
+      aria-label={title}
+      onClose={onClose}
+      onClick={(event) => event.target === event.currentTarget && onClose()}
+    >
+      <div tabIndex={-1} autofocus>
+        <header>
+          <h2>{title}</h2>
+          <code class="spring">{note}</code>
+          <IconButton icon="close" label={t().close} onClick={onClose} />
+        </header>
+        {children}
+      </div>
+    </dialog>
+  );
+}

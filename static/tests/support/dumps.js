@@ -51,6 +51,24 @@ export function writeRun(folder, calls, { step = 0, rank = 0 } = {}) {
   return folder;
 }
 
+/** One call whose float32 output holds `valueAt(place)` in row-major order, in a .npy file. */
+export function writeTensorRun(folder, shape, valueAt) {
+  const name = 'Torch.matmul.0.forward';
+  const values = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, place) => valueAt(place));
+  const header = `{'descr': '<f4', 'fortran_order': False, 'shape': (${shape},), }`.padEnd(117) + '\n';
+  const output = [{ ...tensor(0, 2), shape, data_name: `${name}.output.0.npy` }];
+  mkdirSync(join(folder, 'dump_tensor_data'), { recursive: true });
+  writeFileSync(
+    join(folder, 'dump_tensor_data', output[0].data_name),
+    Buffer.concat([Buffer.from(`\x93NUMPY\x01\x00\x76\x00${header}`, 'latin1'), Buffer.from(values.buffer)]),
+  );
+  const data = { [name]: { input_args: [], input_kwargs: {}, output } };
+  writeFileSync(join(folder, 'dump.json'), JSON.stringify({ task: 'tensor', level: 'L1', data }));
+  writeFileSync(join(folder, 'construct.json'), JSON.stringify({ [name]: null }));
+  writeFileSync(join(folder, 'stack.json'), '{}');
+  return folder;
+}
+
 /** One module of `count` calls. `changes` replaces fields of the calls at the given positions. */
 export function chain(count, changes = {}) {
   const calls = Array.from({ length: count }, (_, at) => ({

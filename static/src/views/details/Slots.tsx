@@ -6,6 +6,7 @@ import { otherSide, refOfRow } from '../../data/address';
 import type { Facts, NodeDetail, Page, Side, SlotLink, SlotRow, SlotSide } from '../../data/types';
 import { t } from '../../i18n';
 import { formatError, formatStatistic, numberOf, shortType } from '../../model/format';
+import { hasPictures, showPictures } from '../../state/pictures';
 import { jumpTo } from '../../state/selection';
 import { graph } from '../../state/session';
 import { complain } from '../../state/toast';
@@ -163,6 +164,16 @@ function Deltas({ slot: { metrics }, columns }: SlotProps): JSX.Element {
   );
 }
 
+/** Equal tensors need one metric to say so, and a scalar needs none. */
+function isDull({ metrics }: SlotRow, name: string, value: string): boolean {
+  if (metrics.MaxAbsErr === '0.0') return name !== 'MaxAbsErr';
+  return (
+    value === 'unsupported' ||
+    value === 'shape unmatched' ||
+    (name === 'NonFiniteMismatches' && value === '0')
+  );
+}
+
 /** The fields and metrics that have no column. */
 function remarksOn(slot: SlotRow): [name: string, value: string][] {
   const tabulated = 'Max diff' in slot.metrics ? Object.values(STATISTICS).flat() : [];
@@ -174,7 +185,9 @@ function remarksOn(slot: SlotRow): [name: string, value: string][] {
       (name !== 'type' || (target && golden && target.fields.type !== golden.fields.type)),
   );
   return [
-    ...Object.entries(slot.metrics).filter(([name]) => !tabulated.includes(name)),
+    ...Object.entries(slot.metrics)
+      .filter(([name, value]) => !tabulated.includes(name) && !isDull(slot, name, value))
+      .map(([name, value]): [string, string] => [name, formatStatistic(value, DIGITS)]),
     ...names.map((name): [string, string] => {
       const values = new Set([target, golden].flatMap((side) => (side ? [side.fields[name] ?? '–'] : [])));
       return [name, [...values].join(' / ')];
@@ -214,6 +227,16 @@ function Slot(props: SlotProps & { sides: readonly Side[]; grouped: boolean }): 
                   <div class="error-figure" title={t().errorHelp}>
                     {t().slotError(formatError(slot.error))}
                   </div>
+                )}
+                {hasPictures(slot) && (
+                  <button
+                    type="button"
+                    class="link"
+                    title={`${t().command.pictures} (E)`}
+                    onClick={() => showPictures(slot)}
+                  >
+                    {t().pictures.title}
+                  </button>
                 )}
               </th>
             )}
