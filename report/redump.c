@@ -84,10 +84,20 @@ static void choose_partners(uint8_t *const chosen[2], const pg_comparison *compa
     }
 }
 
+/* As the dumper knows it: merging ranks renames nodes. */
 static pg_view listed_name(const pg_graph *graph, uint32_t node)
 {
+    if (pg_graph_is_merged(graph) && graph->merging.origins.at[node].name)
+        return pg_graph_string(graph, graph->merging.origins.at[node].name);
     return pg_node_kernel(graph, node) ? pg_graph_string(graph, pg_node_stem(graph, node)->name)
                                        : pg_node_name(graph, node);
+}
+
+static pg_ids ranks_of(const pg_graph *graph, uint32_t node)
+{
+    pg_span ranks = pg_graph_is_merged(graph) ? graph->merging.origins.at[node].ranks : (pg_span){0};
+
+    return (pg_ids){ranks.count ? graph->merging.ranks.at + ranks.first : NULL, ranks.count};
 }
 
 static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32_t node, uint8_t why)
@@ -104,6 +114,9 @@ static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32
                 {pg_pool_intern(&choice->spellings, pg_text_view(&spelling)), kernel && kernel->true_name});
     }
     choice->entries.at[id].has_own_kernels |= why == ASKED_FOR && facts->kind == PG_API;
+    pg_ids ranks = ranks_of(graph, node);
+    PG_EACH (rank, ranks)
+        pg_map_at(&choice->ranks, *rank, 0);
     choice->has_apis |= facts->kind == PG_API;
     choice->has_modules |= facts->kind == PG_MODULE;
     free(spelling.at);
@@ -129,8 +142,9 @@ static void add_place(pg_redump_choice *choice, const pg_graph *graph, pg_place 
     choice->is_pytorch =
         pg_view_is(pg_graph_string(graph, graph->header.framework), "pytorch") || !graph->header.framework;
     /* msprobe dumps nothing of a process without a rank if ranks are listed. */
-    choice->is_one_device = rank == PG_NONE && only_rank && place.rank == 0;
-    pg_map_at(&choice->ranks, rank == PG_NONE ? place.rank : rank, 0);
+    choice->is_one_device = rank == PG_NONE && only_rank && place.rank == 0 && !pg_graph_is_merged(graph);
+    if (!pg_graph_is_merged(graph))
+        pg_map_at(&choice->ranks, rank == PG_NONE ? place.rank : rank, 0);
     pg_map_at(&choice->steps,
               choice->is_kernels ? place.step : number_in(basename(dirname(folder)), "step", place.step), 0);
     free(folder);
@@ -149,22 +163,39 @@ static uint32_t start_of(const pg_graph *graph, uint32_t node)
     return start;
 }
 
-static void add_names(pg_redump_choice *choice, const pg_graph *graph, const uint8_t *chosen)
+/* msprobe closes a range on seeing its last API's inputs, and drops that call's outputs. So the range must
+ * reach one call further. False if there is none. */
+static bool extend_range(pg_redump_choice *choice, const pg_graph *graph, uint32_t last)
 {
-    uint32_t earliest = PG_NONE;
-    bool sets_range = !choice->entries.count;
+    if (graph->nodes.at[last].kind != PG_API || graph->nodes.at[last].direction == PG_BACKWARD)
+        return true;
+    for (uint32_t order = graph->nodes.at[last].order + 1; order < graph->records.count; order++) {
+        if (graph->nodes.at[graph->records.at[order]].kind == PG_API) {
+            choice->last = add_name(choice, graph, graph->records.at[order], SUPPORTING);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_names(pg_redump_choice *choice, const pg_graph *graph, const uint8_t *chosen, bool as_range)
+{
+    uint32_t earliest = PG_NONE, last = PG_NONE, known = choice->entries.count;
 
     PG_EACH (node, graph->records) {
         if (!chosen[*node] || graph->nodes.at[*node].kind == PG_GRADIENTS ||
             choice->entries.count > MOST_NAMES)
             continue;
-        uint32_t id = add_name(choice, graph, *node, chosen[*node]), start = start_of(graph, *node);
-        if (sets_range && start <= earliest) {
+        uint32_t id = add_name(choice, graph, last = *node, chosen[*node]), start = start_of(graph, *node);
+        if (!known && start <= earliest) {
             earliest = start;
             choice->first = id;
         }
-        choice->last = sets_range ? id : choice->last;
+        choice->last = known ? choice->last : id;
     }
+    if (as_range && last != PG_NONE)
+        choice->is_no_range |= pg_is_kernel_graph(graph) || pg_graph_is_merged(graph) ||
+                               (known ? choice->entries.count > known : !extend_range(choice, graph, last));
 }
 
 static pg_place place_at(const struct planner *planner, size_t index)
@@ -220,7 +251,8 @@ static void choose_in(struct planner *planner, const pg_comparison *comparison, 
     choose_partners(chosen, comparison);
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         if (any && comparison->graph[side]) {
-            add_names(&planner->choices[side], comparison->graph[side], chosen[side]);
+            add_names(&planner->choices[side], comparison->graph[side], chosen[side],
+                      planner->options->range);
             add_place(&planner->choices[side], comparison->graph[side], place, only_rank);
             pg_map_at(&planner->steps, place.step, 0);
             pg_map_at(&planner->ranks, place.rank, 0);
@@ -281,21 +313,23 @@ static bool is_caught(const pg_redump_choice *choice, const pg_graph *graph, uin
                       const bool *caught)
 {
     const pg_node *facts = &graph->nodes.at[node];
+    pg_ids ranks = ranks_of(graph, node);
 
+    if (ranks.count && pg_map_get(&choice->ranks, ranks.at[0]) == PG_NONE)
+        return false;
     if (choice->is_kernels)
         return pg_pool_find(&choice->names, listed_name(graph, node)) != PG_NONE;
     if (caught[facts->parent] && (facts->kind == PG_GRADIENTS || (choice->has_apis && choice->has_modules)))
         return true;
     for (uint32_t i = 0; i < choice->entries.count; i++)
-        if (pg_view_contains(pg_node_name(graph, node), pg_pool_get(&choice->names, i).at))
+        if (pg_view_contains(listed_name(graph, node), pg_pool_get(&choice->names, i).at))
             return true;
     return false;
 }
 
 static void estimate(pg_redump_choice *choice, const pg_graph *graph, const pg_redump_options *options)
 {
-    bool *caught = pg_alloc(graph->nodes.count, sizeof *caught),
-         is_range = options->range && !choice->is_kernels;
+    bool *caught = pg_alloc(graph->nodes.count, sizeof *caught), is_range = options->range;
     uint32_t first = pg_find_node(graph, pg_pool_get(&choice->names, choice->first)),
              last = pg_find_node(graph, pg_pool_get(&choice->names, choice->last));
     uint32_t from = first == PG_NONE ? PG_NONE : start_of(graph, first),

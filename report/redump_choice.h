@@ -13,6 +13,7 @@ typedef struct {
     })
     entries;              /* by name */
     uint32_t first, last; /* the ends of a range, in `names` */
+    bool is_no_range;     /* one was asked for, but none would hold just these */
     pg_map steps, ranks;  /* as sets */
     bool has_modules, has_apis, is_kernels, is_pytorch, is_one_device;
     uint64_t nodes, others, tensors, bytes; /* what the configuration will catch, over all steps and ranks */

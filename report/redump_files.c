@@ -228,8 +228,10 @@ static void write_notes(pg_text *out, const pg_redump_choice *choices, const pg_
 static pg_status check_options(const pg_redump_choice *choice, const pg_redump_options *options,
                                pg_error *err)
 {
-    if (choice->is_kernels && options->range)
-        return pg_fail(err, PG_BAD_INPUT, "kernels cannot be dumped by range; leave that option out");
+    if (choice->is_no_range)
+        return pg_fail(err, PG_BAD_INPUT,
+                       "a range takes the APIs or modules of one unmerged step and rank, and needs an API "
+                       "call after them; leave that option out, or choose a step and rank");
     if (wants_acl(choice, options) && strpbrk(options->dump_path, " `~<>|"))
         return pg_fail(err, PG_BAD_INPUT,
                        "ACL refuses a dump path with a space or any of ` ~ < > |, as '%s' has",

@@ -141,6 +141,11 @@ static pg_status build_rank(void *context, uint32_t index, pg_error *err)
 {
     const struct crew_work *work = context;
     const pg_worker *worker = &work->run->dumps.workers.at[work->crew->workers.at[index]];
+
+    if (worker->kernel_parts.count && pg_layout_merges(&work->run->layout))
+        return pg_fail(err, PG_BAD_INPUT,
+                       "%s is a kernel dump, whose ranks cannot be merged; leave the layout out",
+                       worker->folder);
     if (worker->kernel_parts.count)
         return pg_build_kernel_graph(&work->ranks[index].graph, worker, work->guides, pg_best_kernel()->widen,
                                      err);

@@ -81,6 +81,11 @@ class Layouts(Case):
             result = summary("compare", target.parents[up - 1] if up else target, golden.parents[up - 1] if up else golden)
             self.assertEqual((result["problems"], suspects(result)), ([], [(flat(MATMUL), "error-jumps")]))
 
+    def test_ranks_are_not_merged(self):
+        for rank in 0, 1:
+            write_adump(self.folder / f"rank_{rank}" / TIME / "step_0", chain(MODEL))
+        self.assertIn("cannot be merged", self.refused("build", self.folder, "--target-layout", "tp=2"))
+
     def test_a_kernel_dump_does_not_compare_with_an_api_dump(self):
         self.assertIn("kernel (L2)", self.refused("compare", write_adump(self.folder, chain(MODEL)), EXAMPLE_GOLDEN))
 

@@ -228,6 +228,10 @@ class Filters(KernelCase):
         nodes = read_vis(self.folder / "out")["NPU"]["node"]
         self.assertEqual({name.split(".")[1] for name, node in nodes.items() if not node["subnodes"]}, {"silu"})
 
+    def test_the_api_counts_what_passes_and_names_unused_terms(self):
+        viewer = self.view(*write_story(self.folder))
+        self.assertEqual(viewer.ask("sifting", op_type="MatMul,Nothing,Cast"), {"passing": 2, "unused": ["Nothing"]})
+
     def test_bad_terms_are_refused(self):
         viewer = self.view(EXAMPLE_TARGET)
         for name, value, words in ("op_name", "name-regex([)", "not a regular expression"), ("task_class", "gpu", "ai-core"):

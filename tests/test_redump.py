@@ -50,6 +50,20 @@ class ApiDumps(RedumpCase):
                          ("L0", {"scope": [module("a"), module("d")], "list": [], "data_mode": ["all"]}))
         self.assertEqual(plan["target"]["nodes"], 4)
 
+    def test_a_range_reaches_past_its_last_api_whose_outputs_msprobe_would_drop(self):
+        self.compare(*self.toys(LAYERS, fault=api("cos")))
+        self.assertEqual(self.redump("--range")[1]["config.json"]["tensor"]["scope"], [api("sin"), api("exp")])
+        self.assertIn("an API call after", self.refused("redump", self.folder / "result", "-o", self.folder / "out",
+                                                        "--range", "--node", api("neg")))
+
+    def test_merged_ranks_get_the_names_and_ranks_that_they_dumped(self):
+        stages = [api("abs"), api("cos")], [api("neg"), api("cos")]
+        for rank, layers in enumerate(stages):
+            write_toy(self.folder / "run" / "step0" / f"rank{rank}", layers)
+        run("build", self.folder / "run", "--target-layout", "pp=2", "-o", self.folder / "result", expect=(0, 1))
+        config = self.redump("--node", api("cos", 1))[1]["config.json"]
+        self.assertEqual((config["tensor"]["list"], config["rank"]), ([api("neg"), api("cos")], [1]))
+
     def test_a_backward_suspect_brings_its_forward_call(self):
         def data(gradient):
             return {api("sin"): forward([1.0], [2.0]), "Torch.sin.0.backward": backward([3.0], [gradient])}
