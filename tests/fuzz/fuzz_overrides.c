@@ -23,15 +23,16 @@ static void read_pair(void)
 static void compare_with(const pg_compare_settings *settings)
 {
     pg_comparison *comparison = pg_comparison_new(graphs[PG_TARGET], graphs[PG_GOLDEN]);
+    pg_map none_used = {0};
     pg_error err;
 
     comparison->borrows_graphs = true;
     if (pg_compare(comparison, settings, &err) == PG_OK)
         check_outputs(comparison);
     pg_comparison_free(comparison);
-    free(settings->layers ? pg_layer_mapping_unused(settings->layers) : NULL);
-    free(settings->pins ? pg_pins_unused(settings->pins) : NULL);
-    free(settings->policy ? pg_policy_unused(settings->policy) : NULL);
+    free(settings->layers ? pg_layer_mapping_unused(settings->layers, &none_used) : NULL);
+    free(settings->pins ? pg_pins_unused(settings->pins, &none_used) : NULL);
+    free(settings->policy ? pg_policy_unused(settings->policy, &none_used) : NULL);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
