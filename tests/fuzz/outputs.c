@@ -29,10 +29,11 @@ pg_view take_file(pg_view *input)
 
 pg_graph *take_graph(pg_view *input)
 {
+    static const char *const names[] = {"construct.json", "dump.json", "stack.json", NULL};
     pg_graph *graph;
     pg_error err;
 
-    for (const char *const *name = pg_dump_files; *name; name++)
+    for (const char *const *name = names; *name; name++)
         scratch_file(*name, take_file(input));
     pg_build_graph(&graph, scratch_path("."), &err);
     return graph;

@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 /* Takes the bytes up to the next 0x1e off *input, which joins several files. */
 pg_view take_file(pg_view *input);
-/* Builds a graph from the next three files, in the order of pg_dump_files. NULL if they are refused. */
+/* Builds a graph from the next three files: construct, dump and stack. NULL if they are refused. */
 pg_graph *take_graph(pg_view *input);
 
 /* Aborts unless the summary, the graph JSON and the pairs are all valid JSON. */
