@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* Inlined with a constant type into each instruction set's functions, where the compiler vectorises them. */
+/* Inlined into each instruction set's functions, where the compiler vectorises them. */
 #define INLINE static inline __attribute__((always_inline))
 
 #define LOAD(type, bytes, i) (((const struct __attribute__((packed, may_alias)) { type n; } *)(bytes))[i].n)
@@ -96,14 +96,13 @@ INLINE void widen(double *out, const char *bytes, size_t count, pg_number_type t
             widen_as(out, bytes, count, (pg_number_type)each);
 }
 
-INLINE pg_sums sum_as(const char *target, const char *golden, size_t count, pg_number_type type,
-                      double epsilon)
+INLINE pg_sums sum(const double *target, const double *golden, size_t count, double epsilon)
 {
     double aa = 0, bb = 0, ab = 0, dd = 0, largest_error = 0, largest_golden = 0, largest_relative = 0;
     uint64_t within_one = 0, within_five = 0;
 
     for (size_t i = 0; i < count; i++) {
-        double a = number_at(target, i, type), b = number_at(golden, i, type);
+        double a = target[i], b = golden[i];
         double error = fabs(a - b), size = fabs(b), relative = error / (size == 0 ? epsilon : size);
 
         aa += a * a;
@@ -118,14 +117,6 @@ INLINE pg_sums sum_as(const char *target, const char *golden, size_t count, pg_n
     }
     return (pg_sums){aa,         bb,         ab, dd, largest_error, largest_golden, largest_relative,
                      within_one, within_five};
-}
-
-INLINE pg_sums sum(const char *a, const char *b, size_t count, pg_number_type type, double epsilon)
-{
-    return type == PG_F32    ? sum_as(a, b, count, PG_F32, epsilon)
-           : type == PG_BF16 ? sum_as(a, b, count, PG_BF16, epsilon)
-           : type == PG_F16  ? sum_as(a, b, count, PG_F16, epsilon)
-                             : sum_as(a, b, count, PG_F64, epsilon);
 }
 
 typedef int64_t __attribute__((may_alias)) double_bits;
@@ -169,10 +160,9 @@ INLINE void drop_masked(double_bits *restrict a, double_bits *restrict b, size_t
     {                                                                                                        \
         widen(out, bytes, count, type);                                                                      \
     }                                                                                                        \
-    attributes static pg_sums isa##_sum(const char *a, const char *b, size_t count, pg_number_type type,     \
-                                        double epsilon)                                                      \
+    attributes static pg_sums isa##_sum(const double *a, const double *b, size_t count, double epsilon)      \
     {                                                                                                        \
-        return sum(a, b, count, type, epsilon);                                                              \
+        return sum(a, b, count, epsilon);                                                                    \
     }                                                                                                        \
     attributes static uint64_t isa##_drop_non_finite(double *a, double *b, size_t count)                     \
     {                                                                                                        \

@@ -17,8 +17,8 @@ typedef struct {
     /* The bytes need no alignment. `count` is in numbers, so twice the elements where those have two parts.
      */
     void (*widen)(double *out, const char *bytes, size_t count, pg_number_type type);
-    /* For the types that pg_kernel_sums_directly(). Where b is 0, r is |a| / epsilon. */
-    pg_sums (*sum)(const char *a, const char *b, size_t count, pg_number_type type, double epsilon);
+    /* Where b is 0, r is |a| / epsilon. */
+    pg_sums (*sum)(const double *a, const double *b, size_t count, double epsilon);
     /* Zeroes both numbers wherever either is NaN or infinite, and counts the places where they differed. */
     uint64_t (*drop_non_finite)(double *a, double *b, size_t count);
     /* Zeroes both numbers wherever both are at most `limit`, which is negative. */
@@ -27,10 +27,4 @@ typedef struct {
 
 extern const pg_kernel pg_kernels[]; /* fastest first; ends with a NULL name */
 const pg_kernel *pg_best_kernel(void);
-
-/* Other types are widened to float64 first. */
-static inline bool pg_kernel_sums_directly(pg_number_type type)
-{
-    return type <= PG_BF16;
-}
 #endif

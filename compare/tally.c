@@ -33,14 +33,6 @@ static double epsilon_of(const pg_tiles *tiles)
     return PG_MIN(a, b) == PG_F64 || PG_MAX(a, b) >= PG_I64 ? DBL_EPSILON : FLT_EPSILON;
 }
 
-static bool can_sum_directly(const pg_tiles *tiles)
-{
-    const pg_tensor *a = &tiles->file[PG_TARGET], *b = &tiles->file[PG_GOLDEN];
-
-    return a->element.type == b->element.type && pg_kernel_sums_directly(a->element.type) &&
-           a->negated == b->negated && a->conjugated == b->conjugated;
-}
-
 struct block {
     _Alignas(64) double numbers[PG_SIDE_COUNT][PG_BLOCK];
     size_t count;
@@ -54,41 +46,18 @@ static void widen(struct block *block, const pg_tiles *tiles, size_t first, bool
                                    PG_MASK_LIMIT);
 }
 
-static pg_sums sum_block(const struct block *block, const pg_tiles *tiles)
+/* Returns the count of mismatched NaN and Inf. Most blocks have none at all, and are summed only once. */
+static uint64_t sum_block(pg_sums *sums, struct block *block, const pg_tiles *tiles, bool likely_finite)
 {
-    return tiles->kernel->sum((const char *)block->numbers[PG_TARGET],
-                              (const char *)block->numbers[PG_GOLDEN], block->count, PG_F64,
-                              epsilon_of(tiles));
-}
+    double *a = block->numbers[PG_TARGET], *b = block->numbers[PG_GOLDEN];
 
-static bool are_finite(const pg_sums *sums)
-{
-    return isfinite(sums->aa + sums->bb);
-}
-
-/* Returns the count of mismatched NaN and Inf. Most blocks have none at all, and are summed as they lie. */
-static uint64_t sum_at(pg_sums *sums, struct block *block, const pg_tiles *tiles, size_t first, bool masked,
-                       bool likely_finite)
-{
-    pg_element element = tiles->file[PG_TARGET].element;
-
-    if (likely_finite && can_sum_directly(tiles)) {
-        size_t offset = first / element.parts * element.size;
-
-        *sums = tiles->kernel->sum(tiles->bytes[PG_TARGET] + offset, tiles->bytes[PG_GOLDEN] + offset,
-                                   PG_MIN(PG_BLOCK, tiles->numbers - first), element.type, epsilon_of(tiles));
-        if (are_finite(sums))
+    if (likely_finite) {
+        *sums = tiles->kernel->sum(a, b, block->count, epsilon_of(tiles));
+        if (isfinite(sums->aa + sums->bb))
             return 0;
     }
-    widen(block, tiles, first, masked);
-    if (likely_finite && !can_sum_directly(tiles)) {
-        *sums = sum_block(block, tiles);
-        if (are_finite(sums))
-            return 0;
-    }
-    uint64_t mismatches =
-        tiles->kernel->drop_non_finite(block->numbers[PG_TARGET], block->numbers[PG_GOLDEN], block->count);
-    *sums = sum_block(block, tiles);
+    uint64_t mismatches = tiles->kernel->drop_non_finite(a, b, block->count);
+    *sums = tiles->kernel->sum(a, b, block->count, epsilon_of(tiles));
     return mismatches;
 }
 
@@ -113,11 +82,14 @@ void pg_tally_tile(pg_tally *tally, const pg_tiles *tiles, bool masked)
 
     for (size_t first = 0; first < tiles->numbers; first += PG_BLOCK) {
         pg_sums sums;
-        uint64_t mismatches = sum_at(&sums, &block, tiles, first, false, !masked);
 
+        widen(&block, tiles, first, false);
+        uint64_t mismatches = sum_block(&sums, &block, tiles, !masked);
         add_sums(&tally->all, &sums);
-        if (masked)
-            mismatches = sum_at(&sums, &block, tiles, first, true, false);
+        if (masked) {
+            widen(&block, tiles, first, true);
+            mismatches = sum_block(&sums, &block, tiles, true);
+        }
         add_sums(&tally->unmasked, &sums);
         tally->non_finite_mismatches += mismatches;
         double error = mismatches ? INFINITY : sums.largest_error;

@@ -5,7 +5,7 @@
 #include "compare/comparison.h"
 #include "compare/kernel.h"
 
-enum { PG_BLOCK = 2048 }; /* numbers that are widened at a time; both sides' stay in the first-level cache */
+enum { PG_BLOCK = 1024 }; /* numbers that are widened at a time; both sides' stay in the first-level cache */
 
 typedef struct {
     uint64_t size, strides[PG_SIDE_COUNT];

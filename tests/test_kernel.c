@@ -79,32 +79,12 @@ TEST(every_type_widens_exactly)
     }
 }
 
-static void store(unsigned char *bytes, size_t i, pg_number_type type, double number)
-{
-    float narrow = (float)number;
-    uint32_t bits;
-
-    memcpy(&bits, &narrow, sizeof bits);
-    uint32_t half = !isfinite(number) ? 0x7c00 | isnan(number)
-                    : fabs(number) < 0x1p-14
-                        ? 0
-                        : (bits >> 16 & 0x8000) | (((bits & INT32_MAX) >> 13) - (112 << 10));
-    if (type == PG_F64)
-        memcpy(bytes + 8 * i, &number, 8);
-    else if (type == PG_F32)
-        memcpy(bytes + 4 * i, &bits, 4);
-    else
-        memcpy(bytes + 2 * i, &(uint16_t){(uint16_t)(type == PG_BF16 ? bits >> 16 : half)}, 2);
-}
-
-static pg_sums plain_sums(const unsigned char *target, const unsigned char *golden, size_t count,
-                          pg_number_type type)
+static pg_sums plain_sums(const double *target, const double *golden, size_t count)
 {
     pg_sums sums = {0};
 
     for (size_t i = 0; i < count; i++) {
-        double a = number_from(target, i, type), b = number_from(golden, i, type);
-        double relative = fabs(a - b) / (b == 0 ? 0x1p-23 : fabs(b));
+        double a = target[i], b = golden[i], relative = fabs(a - b) / (b == 0 ? 0x1p-23 : fabs(b));
 
         sums = (pg_sums){sums.aa + a * a,
                          sums.bb + b * b,
@@ -127,22 +107,21 @@ static bool is_close(double a, double b)
 TEST(sums_equal_plain_ones_and_show_a_nan_or_inf)
 {
     static const double spreads[] = {0, 1e-7, 1e-3, 1e-2, 0.9}, non_finite[] = {NAN, INFINITY};
-    unsigned char a[8 * MOST + 1], b[8 * MOST];
+    double a[MOST], b[MOST];
 
     for (int round = 0; round < 2000; round++) {
-        pg_number_type type = round % (PG_BF16 + 1);
         size_t count = 1 + random_below(MOST);
         double spread = RANDOM_OF(spreads);
 
         for (size_t i = 0; i < count; i++) {
             double number = ldexp((double)random_below(2000001) / 1e6 - 1, (int)random_below(12) - 6);
 
-            store(a + 1, i, type, number * (1 + spread * ((double)random_below(2001) / 1000 - 1)));
-            store(b, i, type, random_below(200) ? number : 0);
+            a[i] = number * (1 + spread * ((double)random_below(2001) / 1000 - 1));
+            b[i] = random_below(200) ? number : 0;
         }
-        pg_sums want = plain_sums(a + 1, b, count, type);
+        pg_sums want = plain_sums(a, b, count);
         for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
-            pg_sums got = kernel->sum((char *)a + 1, (char *)b, count, type, 0x1p-23);
+            pg_sums got = kernel->sum(a, b, count, 0x1p-23);
 
             assert_true(is_close(got.aa, want.aa) && is_close(got.bb, want.bb) && is_close(got.ab, want.ab) &&
                         is_close(got.dd, want.dd));
@@ -152,9 +131,9 @@ TEST(sums_equal_plain_ones_and_show_a_nan_or_inf)
             assert_int_equal(got.within_thousandth, want.within_thousandth);
             assert_int_equal(got.within_five_thousandths, want.within_five_thousandths);
         }
-        store(random_below(2) ? a + 1 : b, random_below(count), type, RANDOM_OF(non_finite));
+        (random_below(2) ? a : b)[random_below(count)] = RANDOM_OF(non_finite);
         for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
-            pg_sums got = kernel->sum((char *)a + 1, (char *)b, count, type, 0x1p-23);
+            pg_sums got = kernel->sum(a, b, count, 0x1p-23);
 
             assert_false(isfinite(got.aa + got.bb));
         }
