@@ -284,16 +284,21 @@ pg_status pg_result_open_edited(pg_result **out, const char *folder, pg_error *e
     return status;
 }
 
+bool pg_graph_has_edits(const pg_result *result, uint32_t index)
+{
+    char *path = edits_path(result, index);
+    bool found = pg_exists(path);
+
+    free(path);
+    return found;
+}
+
 bool pg_result_has_edits(const pg_result *result)
 {
     bool found = false;
 
-    for (uint32_t index = 0; index < result->graphs.count && !found; index++) {
-        char *path = edits_path(result, index);
-
-        found = pg_exists(path);
-        free(path);
-    }
+    for (uint32_t index = 0; index < result->graphs.count && !found; index++)
+        found = pg_graph_has_edits(result, index);
     return found;
 }
 

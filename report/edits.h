@@ -32,6 +32,7 @@ pg_status pg_edits_change(pg_edited *out, json_t **summary, const pg_result *res
 /* As pg_result_open(), but the summary reflects the manual matches even if the job has been run again since.
  */
 pg_status pg_result_open_edited(pg_result **out, const char *folder, pg_error *err);
+bool pg_graph_has_edits(const pg_result *result, uint32_t index);
 bool pg_result_has_edits(const pg_result *result);
 
 /* Appends the JSON member "edits". */

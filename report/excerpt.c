@@ -116,6 +116,8 @@ static void keep_suspects(struct excerpt *excerpt, const json_t *suspects, pg_pl
         uint32_t row = row_named(excerpt, json_object_get(suspect, "node"));
         pg_place own = pg_place_of(suspect);
 
+        if (row != PG_NONE && i < LEADING_SUSPECTS)
+            keep(excerpt, row); /* in every graph, for its trend */
         if (row == PG_NONE || own.step != place.step || own.rank != place.rank)
             continue;
         keep(excerpt, row);

@@ -342,3 +342,81 @@ pg_status pg_links_file_attach(pg_comparison *comparison, const char *path, pg_e
         pg_links_free(links);
     return sound ? PG_OK : fail_damaged(&loader, err);
 }
+
+struct pg_peek {
+    struct loader loader;
+    const pg_comparison *loaded;
+};
+
+pg_status pg_peek_open(pg_peek **out, const char *path, const pg_comparison *loaded, pg_error *err)
+{
+    pg_peek *peek = pg_alloc(1, sizeof *peek);
+    pg_status status = open_file(&peek->loader, path, err);
+
+    peek->loaded = loaded;
+    *out = status == PG_OK ? peek : NULL;
+    if (status != PG_OK)
+        free(peek);
+    return status;
+}
+
+void pg_peek_close(pg_peek *peek)
+{
+    if (peek)
+        close(peek->loader.fd);
+    free(peek);
+}
+
+static const struct layout *layout_of(uint32_t owner, size_t member)
+{
+    const struct layout *layout = owner == COMPARISON ? comparison_layout : graph_layout;
+
+    while (*layout->tag && layout->offset != member)
+        layout++;
+    return layout;
+}
+
+static struct array loaded_array(const pg_comparison *loaded, uint32_t owner, size_t member)
+{
+    const void *holder = owner == COMPARISON ? (const void *)loaded : loaded->graph[owner];
+    struct array array = {0};
+
+    if (holder)
+        memcpy(&array, (const char *)holder + member, sizeof array);
+    return array;
+}
+
+uint32_t pg_peek_count(const pg_peek *peek, uint32_t owner, size_t member)
+{
+    const struct section *section = find_section(&peek->loader, layout_of(owner, member), owner);
+
+    if (peek->loaded)
+        return loaded_array(peek->loaded, owner, member).count;
+    return section && section->element_size &&
+                   (uint64_t)section->count * section->element_size <= peek->loader.size
+               ? section->count
+               : 0;
+}
+
+bool pg_peek_at(void *out, const pg_peek *peek, uint32_t owner, size_t member, pg_span span)
+{
+    const struct layout *layout = layout_of(owner, member);
+    const struct section *section = find_section(&peek->loader, layout, owner);
+    size_t size = layout->element_size;
+
+    if (!span.count || !pg_span_fits(span, pg_peek_count(peek, owner, member)))
+        return false;
+    if (peek->loaded) {
+        memcpy(out, (const char *)loaded_array(peek->loaded, owner, member).at + span.first * size,
+               span.count * size);
+        return true;
+    }
+    if (section->element_size != size) {
+        if (span.count > 1)
+            return false;
+        memset(out, 0, size);
+    }
+    size = span.count * PG_MIN(size, section->element_size);
+    return pg_read_at(peek->loader.fd, out, size,
+                      section->offset + (uint64_t)span.first * section->element_size) == (int64_t)size;
+}

@@ -26,4 +26,16 @@ bool pg_graph_file_has_fingerprint(const char *path, uint64_t fingerprint);
 #define PG_LINKS_SUFFIX ".links"
 pg_status pg_links_file_write(const char *path, const pg_links *links, pg_error *err);
 pg_status pg_links_file_attach(pg_comparison *comparison, const char *path, pg_error *err);
+
+/* Reads single elements of a graph file without loading it. Ids are checked, but checksums are not. */
+typedef struct pg_peek pg_peek;
+enum { PG_PEEK_COMPARISON = PG_SIDE_COUNT }; /* an owner of arrays, as each side is */
+
+/* Unless it is NULL, `loaded` is read in place of the file. */
+pg_status pg_peek_open(pg_peek **out, const char *path, const pg_comparison *loaded, pg_error *err);
+void pg_peek_close(pg_peek *peek); /* accepts NULL */
+/* `member` is the array's offset in pg_graph or pg_comparison. */
+uint32_t pg_peek_count(const pg_peek *peek, uint32_t owner, size_t member);
+/* False if the array has no such elements. */
+bool pg_peek_at(void *out, const pg_peek *peek, uint32_t owner, size_t member, pg_span span);
 #endif

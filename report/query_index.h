@@ -127,6 +127,11 @@ uint32_t pg_judged_node(const pg_comparison *comparison, pg_node_ref ref);
 /* The node's match if that has several members on a side, else NULL. */
 const pg_match *pg_group_of(const pg_comparison *comparison, pg_node_ref ref);
 
+/* query_ranks.c: the members "comes_from", "peers" and "merge" of a node's detail. */
+void pg_write_arrival(pg_text *out, const pg_comparison *comparison, uint32_t cause);
+void pg_write_peers(pg_text *out, const pg_comparison *comparison, pg_node_ref ref);
+void pg_write_merge(pg_text *out, const pg_comparison *comparison, pg_node_ref ref);
+
 /* query_node.c: the members of a node's detail, less its path. */
 void pg_write_detail_members(pg_text *out, const pg_query *query, uint32_t row, pg_tree_filter filter,
                              pg_paging slots);

@@ -187,6 +187,8 @@ static void write_side(struct detail *detail, uint32_t row, pg_side side)
     pg_write_kernel_detail(out, graph, node);
     pg_write_name(out, "twin", graph, graph->nodes.at[node].twin);
     pg_write_name(out, "original", graph, graph->nodes.at[node].original);
+    pg_write_peers(out, detail->comparison, (pg_node_ref){side, node});
+    pg_write_merge(out, detail->comparison, (pg_node_ref){side, node});
     pg_json_end_object(out);
 }
 
@@ -207,6 +209,7 @@ static void write_verdict(struct detail *detail, uint32_t judged)
     }
     pg_write_name(out, "upstream", target, detail->verdict ? detail->verdict->upstream : PG_NONE);
     pg_write_name(out, "cause", target, detail->verdict ? detail->verdict->cause : PG_NONE);
+    pg_write_arrival(out, detail->comparison, detail->verdict ? detail->verdict->cause : PG_NONE);
 }
 
 void pg_write_detail_members(pg_text *out, const pg_query *query, uint32_t row, pg_tree_filter filter,

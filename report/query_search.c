@@ -2,9 +2,9 @@
  * a pattern is tried on the names of the rows that pass the other terms. */
 #include <ctype.h>
 #include <strings.h>
-#include <time.h>
 
 #include "base/bytes.h"
+#include "base/clock.h"
 #include "base/pattern.h"
 #include "report/query_index.h"
 
@@ -24,17 +24,9 @@ struct pg_search {
     bool *passes;                  /* by row, with a filter */
 };
 
-static double now(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 static pg_status check_deadline(const pg_search *search, pg_error *err)
 {
-    if (now() <= search->deadline)
+    if (pg_seconds() <= search->deadline)
         return PG_OK;
     return pg_fail(err, PG_TOO_LARGE,
                    "the search takes more than %g s; simplify it, or search one step and rank",
@@ -193,7 +185,7 @@ pg_status pg_search_new(pg_search **out, const pg_search_terms *terms, pg_paging
             return status;
     }
     *out = pg_alloc(1, sizeof **out);
-    **out = (pg_search){*terms, paging, pattern, seconds, now() + seconds};
+    **out = (pg_search){*terms, paging, pattern, seconds, pg_seconds() + seconds};
     (*out)->terms.text = text;
     return PG_OK;
 }

@@ -1,5 +1,6 @@
 /* The routes that read a graph. Each turns its parameters into one call of report/query.h. */
 #include "report/pictures.h"
+#include "report/trend.h"
 #include "report/vis.h"
 #include "server/routes.h"
 
@@ -146,6 +147,27 @@ bool pg_show_pictures(pg_request *request)
            pg_count_parameter(&axes.columns, request, "columns") &&
            pg_succeeds(request, pg_write_pictures(&request->reply.body, request->graph->edited.comparison,
                                                   node, slot ? slot : "output.0", axes, &request->err));
+}
+
+bool pg_show_trend(pg_request *request)
+{
+    const char *along = pg_parameter(request, "along"), *label = pg_parameter(request, "slot");
+    pg_trend trend = {request->graph->edited.comparison->graph[PG_TARGET], request->place, PG_NONE,
+                      along && strcmp(along, "steps") == 0};
+    uint32_t node = PG_NONE;
+    pg_paging paging;
+
+    if (!name_parameter(&node, request, PG_TARGET, "node") ||
+        !pg_paging_parameters(&paging, request, "offset", "limit"))
+        return false;
+    if (node == PG_NONE || !label || !along || (!trend.along_steps && strcmp(along, "ranks") != 0))
+        return pg_refuse(request, MHD_HTTP_BAD_REQUEST,
+                         "a trend needs a target node, its slot, and along=steps or along=ranks");
+    if (!pg_succeeds(request, pg_resolve_slot(&trend.slot, trend.graph, node, label, &request->err)))
+        return false;
+    return pg_write_trend(&request->reply.body, pg_served_result(request->served), &trend, paging,
+                          SECONDS_FOR_ONE_GRAPH, &request->err) == PG_OK ||
+           pg_report_problem(request, MHD_HTTP_INTERNAL_SERVER_ERROR);
 }
 
 static bool search_parameters(pg_search_terms *terms, pg_request *request)

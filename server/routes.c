@@ -73,6 +73,7 @@ const pg_route pg_routes[] = {
     {"GET", GRAPH "/ops", PG_READER, 0, pg_list_ops},
     {"GET", GRAPH "/sifting", PG_READER, 0, pg_show_sifting},
     {"GET", GRAPH "/pictures", PG_READER, 0, pg_show_pictures},
+    {"GET", GRAPH "/trend", PG_READER, 0, pg_show_trend},
     {"GET", GRAPH "/chart", PG_READER, 0, pg_show_chart},
     {"GET", GRAPH "/edits", PG_READER, 0, pg_list_edits},
     {"POST", GRAPH "/edits", PG_WRITER, 64 << 10, pg_add_edit},

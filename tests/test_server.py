@@ -30,7 +30,8 @@ class HttpTest(ViewerCase):
         token = self.viewer.token
         routes = [("GET", path) for path in ("/api/v1/comparisons", RESULT, f"{RESULT}/search", GRAPH)]
         routes += [("GET", f"{GRAPH}/{name}")
-                   for name in ("node", "children", "flow", "trace", "search", "ops", "chart", "edits", "vis.config")]
+                   for name in ("node", "children", "flow", "trace", "trend", "search", "ops", "chart", "edits",
+                                "vis.config")]
         routes += [("POST", f"{GRAPH}/edits"), ("POST", f"{GRAPH}/vis.config"), ("DELETE", f"{GRAPH}/edits/last")]
         for method, path in routes:
             for header in (None, "Bearer ", f"Bearer {token[:-1]}", f"Bearer {token}0", f"Bearer {'0' * 32}", token):

@@ -1,5 +1,7 @@
 // Answers the page's questions from the data inside an HTML export.
 import { type Key, ROOT_KEY, SIDES, keyOf, keyOfRow, keysOfRow, refOfRow, samePlace } from './address';
+import { exportedTrend } from './exported-trend';
+import type { TrendPoint, TrendQuery } from './job-types';
 import { type ChartQuery, type GraphSource, type Range, type ResultSource, SourceError } from './source';
 import type {
   Chart,
@@ -62,6 +64,7 @@ class ExcerptGraph implements GraphSource {
   constructor(
     readonly place: Place,
     private readonly data: ExportedGraph,
+    private readonly result: ExportedResult,
   ) {
     this.excerpt = data.rows_kept < data.rows_total ? { kept: data.rows_kept, total: data.rows_total } : null;
     this.index(ROOT_KEY);
@@ -146,6 +149,10 @@ class ExcerptGraph implements GraphSource {
     return { ...this.data.chart, from, to, points };
   }
 
+  async trend(query: TrendQuery, range: Range): Promise<Page<TrendPoint>> {
+    return pageOf(exportedTrend(this.result, this.place, query), range);
+  }
+
   /** Where the way back leaves the export, it goes on at the cause. */
   async trace(node: string, range: Range): Promise<Page<Row>> {
     const rows = new Set<Row>();
@@ -173,11 +180,13 @@ function absentGraph(place: Place, rows: number): GraphSource {
     ops: leftOut,
     chart: leftOut,
     trace: leftOut,
+    trend: leftOut,
   };
 }
 
-export function exportedSource({ summary, graphs }: ExportedResult): ResultSource {
-  const kept = graphs.map((data) => new ExcerptGraph({ step: data.step, rank: data.rank }, data));
+export function exportedSource(result: ExportedResult): ResultSource {
+  const { summary, graphs } = result;
+  const kept = graphs.map((data) => new ExcerptGraph({ step: data.step, rank: data.rank }, data, result));
   const source: ResultSource = {
     id: null,
     summary,

@@ -92,6 +92,7 @@ export function restSource(client: Client, id: string, summary: Summary): Result
       sift: (filter) => get(`${base}/sifting`, filter),
       chart: (query) => get(`${base}/chart`, query),
       pictures: (query) => get(`${base}/pictures`, query),
+      trend: (query, range) => get(`${base}/trend`, { ...query, ...range }),
       trace: (node, range) => get(`${base}/trace`, { node, ...range }),
     };
   }

@@ -1,5 +1,6 @@
 // The one interface through which the page reads: rest.ts asks the server, exported.ts an HTML export.
 import type { PictureQuery, Pictures } from './pictures';
+import type { TrendPoint, TrendQuery } from './job-types';
 import type {
   Chart,
   Edit,
@@ -67,6 +68,7 @@ export interface GraphSource {
   trace(node: string, range: Range): Promise<Page<Row>>;
   /** Absent where the dumps cannot be read. */
   pictures?: (query: PictureQuery) => Promise<Pictures>;
+  trend(query: TrendQuery, range: Range): Promise<Page<TrendPoint>>;
 }
 
 export interface ResultSource {

@@ -1,5 +1,6 @@
 // What the page reads, whether from the REST API or from inside an HTML export.
 // B stands for /api/v1/comparisons/{id}, and G for B/graphs/{step}/{rank}.
+import type { Merge, Origin, Peer, PlacedNode } from './job-types';
 
 export type Side = 'target' | 'golden';
 export type State = 'pass' | 'inherited' | 'warning' | 'error' | 'unmatched' | 'not compared';
@@ -91,8 +92,8 @@ export interface Suspect extends Place {
   /** The number of nodes that inherit its error, and a path through them that starts at the suspect. */
   consequences: number;
   path: string[];
-  /** In a merged graph: its name on the ranks that it ran on, and the one whose piece is off if that can be told. */
-  origin?: { node: string; ranks: number[]; rank_at_fault: number | null };
+  /** Only in a merged graph. */
+  origin?: Origin;
 }
 
 export interface GraphSummary extends Place {
@@ -109,6 +110,8 @@ export interface GraphSummary extends Place {
   /** Of the target's nodes. */
   states: Record<State, number>;
   suspects: number;
+  /** The largest error of any output. Older results have none. */
+  error?: Figure | null;
 }
 
 export interface Summary {
@@ -281,6 +284,10 @@ export interface SideDetail {
   twin: string | null;
   /** The call that this one recomputes. */
   original: string | null;
+  /** Of a communication call; 64 at most for each of its operations. */
+  peers: Peer[];
+  /** Null unless the graph was merged from several ranks. */
+  merge: Merge | null;
 }
 
 /** GET G/node?node&side. */
@@ -294,6 +301,8 @@ export interface NodeDetail {
   /** Target nodes: the one that handed it its largest error, and the one where that began. */
   upstream: string | null;
   cause: string | null;
+  /** If the cause only brings the error into this graph: its node on another rank or in an earlier step. */
+  comes_from: PlacedNode | null;
   /** Paged by slot_offset and slot_limit. */
   slots: Page<SlotRow>;
   target: SideDetail | null;

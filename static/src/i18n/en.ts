@@ -1,6 +1,7 @@
 import type { Facts, Finding, Rule } from '../data/types';
 import { formatCount } from '../model/format';
 import { kernelEn } from './kernel';
+import { jobEn } from './job';
 
 /** What a reason is phrased from. `reason` is the engine's English sentence. */
 export interface Grounds {
@@ -180,8 +181,7 @@ export const en = {
   importConfigHelp: 'Apply a .vis.config file',
   unmatchedOn: { target: 'Unmatched in target', golden: 'Unmatched in golden' },
 
-  tree: 'Tree',
-  graph: 'Graph',
+  mode: { tree: 'Tree', graph: 'Graph', job: 'Job' },
   differencesOnly: 'Differences only',
   nonFiniteOnly: 'NaN and Inf only',
   inStep: 'In step',
@@ -223,7 +223,7 @@ export const en = {
   records: (from: number, to: number) => `records ${formatCount(from)}–${formatCount(to)}`,
 
   nothingSelected: 'Select a node to see its inputs, outputs and stack.',
-  tab: { slots: 'Slots', stack: 'Stack' },
+  tab: { slots: 'Slots', stack: 'Stack', trend: 'Trend', merge: 'Merge' },
   details: 'Details',
   pairedBecause: (rule: string) => `Paired because ${rule}`,
   twin: { forward: 'Backward call', backward: 'Forward call' },
@@ -287,12 +287,22 @@ export const en = {
     equal: (count: string) => `${count} equal`,
     nonFinite: (count: string) => `${count} NaN or Inf`,
   },
+  job: jobEn,
 
   legend: 'Legend',
   mouse:
     'In the graph, drag or scroll to pan, Ctrl and scroll to zoom, and double-click to open a module. Right-click any node for more.',
-  keyGroup: { move: 'Move', investigate: 'Investigate', show: 'Show', graph: 'Graph', match: 'Match' },
+  keyGroup: {
+    job: 'Steps and ranks',
+    heatMap: 'Heat map',
+    move: 'Move',
+    investigate: 'Investigate',
+    show: 'Show',
+    graph: 'Graph',
+    match: 'Match',
+  },
   command: {
+    ...jobEn.command,
     down: 'Next or previous row',
     page: 'A page down or up',
     ends: 'First or last row',

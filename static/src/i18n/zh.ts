@@ -1,3 +1,4 @@
+import { jobZh } from './job';
 import { formatCount } from '../model/format';
 import type { Messages } from './en';
 import { chineseReason } from './zh-reasons';
@@ -165,8 +166,7 @@ export const zh: Messages = {
   importConfigHelp: '应用 .vis.config 文件',
   unmatchedOn: { target: '调试侧未匹配', golden: '标杆侧未匹配' },
 
-  tree: '树',
-  graph: '图',
+  mode: { tree: '树', graph: '图', job: '全局' },
   differencesOnly: '只看差异',
   nonFiniteOnly: '只看 NaN 和 Inf',
   inStep: '两侧同步',
@@ -208,7 +208,7 @@ export const zh: Messages = {
   records: (from, to) => `记录 ${formatCount(from)}–${formatCount(to)}`,
 
   nothingSelected: '选中一个节点，查看其输入、输出和调用栈。',
-  tab: { slots: '数据', stack: '调用栈' },
+  tab: { slots: '数据', stack: '调用栈', trend: '趋势', merge: '合并' },
   details: '详情',
   pairedBecause: (rule) => `匹配依据：${rule}`,
   twin: { forward: '反向调用', backward: '前向调用' },
@@ -269,10 +269,21 @@ export const zh: Messages = {
     nonFinite: (count) => `${count} 个 NaN 或 Inf`,
   },
 
+  job: jobZh,
+
   legend: '图例',
   mouse: '在图中，拖动或滚动可平移，按住 Ctrl 滚动可缩放，双击可展开模块。右键点击任意节点可查看更多操作。',
-  keyGroup: { move: '移动', investigate: '排查', show: '显示', graph: '图', match: '匹配' },
+  keyGroup: {
+    job: 'Step 与 rank',
+    heatMap: '热力图',
+    move: '移动',
+    investigate: '排查',
+    show: '显示',
+    graph: '图',
+    match: '匹配',
+  },
   command: {
+    ...jobZh.command,
     down: '下一行或上一行',
     page: '向下或向上翻页',
     ends: '第一行或最后一行',

@@ -3,13 +3,15 @@ import { signal } from '@preact/signals';
 import type { Messages } from '../i18n/en';
 import { moveCameras } from './camera';
 import { resetChart, zoomChartOnSelection } from './chart';
+import { moveInJob } from './job';
 import { matchPicks, pickSelected, undoEdit, unmatchSelected } from './matching';
 import { showSelectedPictures } from './pictures';
 import { chartShown, toggleLanguage, toggleTheme } from './preferences';
 import { stepHit } from './search';
-import { FRESH_CAMERAS, goToPartner, goToPlace, goUpstream, stepSuspect, traceBack } from './selection';
-import { graph, graphSummary, summary } from './session';
+import { FRESH_CAMERAS, goToPartner, goToPlace, goUpstream, stepSuspect } from './selection';
+import { graph, graphSummary, isJob, summary } from './session';
 import { complain, copyText } from './toast';
+import { goToFirstPeer, traceBack } from './trace';
 import { closeOrLeave, closeOthers, moveSelection, openOrEnter, toggleSelected } from './tree';
 import { PANELS, changeView, linkToView, view } from './view';
 
@@ -24,7 +26,7 @@ function focusSearch(): void {
   document.querySelector<HTMLInputElement>('#search')?.select();
 }
 
-export function showMode(mode: 'tree' | 'graph'): void {
+export function showMode(mode: typeof view.mode.value): void {
   changeView({ mode, ...FRESH_CAMERAS });
 }
 
@@ -83,6 +85,30 @@ export const KEY_GROUPS: KeyGroup[] = [
         ['U', () => unmatchSelected(true)],
       ],
       undo: [['Ctrl+z', undoEdit]],
+    },
+  },
+  {
+    name: 'job',
+    applies: () => isJob.value,
+    commands: {
+      job: [['h', () => showMode(view.mode.value === 'job' ? 'tree' : 'job')]],
+      peer: [['q', goToFirstPeer]],
+      trend: [['v', () => changeView({ tab: view.tab.value === 'trend' ? 'slots' : 'trend' })]],
+    },
+  },
+  {
+    name: 'heatMap',
+    applies: () => isJob.value && view.mode.value === 'job',
+    commands: {
+      acrossRanks: [
+        ['ArrowRight', () => moveInJob('rank', 1)],
+        ['ArrowLeft', () => moveInJob('rank', -1)],
+      ],
+      acrossSteps: [
+        ['ArrowDown', () => moveInJob('step', 1)],
+        ['ArrowUp', () => moveInJob('step', -1)],
+      ],
+      openCell: [['Enter', () => showMode('tree')]],
     },
   },
   {

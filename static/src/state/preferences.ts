@@ -47,6 +47,7 @@ export const sidebarShare = size('sidebar', innerWidth < 1600 ? 0.245 : 0.2);
 export const explorerShare = {
   tree: size('tree', innerHeight < 900 ? 0.62 : 0.66),
   graph: size('graph', 0.72),
+  job: size('job', 0.58),
 };
 export const targetPaneShare = size('target-pane', 0.5);
 

@@ -3,10 +3,9 @@ import { batch, computed, signal } from '@preact/signals';
 import { type Key, keyOf, otherSide, refOfRow, samePlace } from '../data/address';
 import type { NodeRef, Place, Row, Side, Suspect } from '../data/types';
 import { t } from '../i18n';
-import { PagedList } from '../model/paged';
 import { resource } from './resource';
 import { completeView, graph, summary, treeFilter } from './session';
-import { complain, say } from './toast';
+import { say } from './toast';
 import { type ViewChange, changeView, navigate, view } from './view';
 
 export const selected = computed<NodeRef | null>(() =>
@@ -41,6 +40,8 @@ const FRESH_GRAPH: ViewChange = {
   from: undefined,
   to: undefined,
   trace: '',
+  traceStep: undefined,
+  traceRank: undefined,
   pickTarget: '',
   pickGolden: '',
 };
@@ -130,20 +131,4 @@ export async function goUpstream(): Promise<void> {
   if (node.upstream && side === 'target') jumpToTarget(node.upstream);
   else if (producer) jumpTo({ side, node: producer.node });
   else say(t().noProducer);
-}
-
-export const traceRows = resource(() => {
-  const from = view.trace.value;
-  const current = graph.value;
-  return from && current ? PagedList.open((range) => current.trace(from, range), complain) : null;
-});
-
-/** Lists the way from the selection back to where its error began, and goes there. */
-export async function traceBack(): Promise<void> {
-  const node = await detail.settled();
-  if (!node) return;
-  const from = node.row.target?.name;
-  if (!from || !node.cause) say(t().nothingToTrace);
-  else if (node.cause === from) say(t().beginsHere);
-  else jumpTo({ side: 'target', node: node.cause }, undefined, { trace: from, panel: 'trace' });
 }

@@ -21,6 +21,8 @@ export const source = computed(() => (session.value.phase === 'ready' ? session.
 export const summary = computed(() => source.value?.summary ?? null);
 /** One run alone, with no golden side. */
 export const single = computed(() => summary.value?.kind === 'build');
+/** More than one step or rank. */
+export const isJob = computed(() => (summary.value?.graphs.length ?? 0) > 1);
 
 export const graphSummary = computed(() => {
   const wanted = { step: view.step.value ?? -1, rank: view.rank.value ?? -1 };

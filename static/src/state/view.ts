@@ -14,6 +14,7 @@ export const STATES: readonly State[] = [
 export const OVERFLOWS: readonly Overflow[] = ['critical', 'high', 'medium'];
 export const DIRECTIONS: readonly Direction[] = ['forward', 'backward'];
 export const TASK_CLASSES: readonly TaskClass[] = ['ai-core', 'ai-cpu', 'communication', 'other', 'unknown'];
+export const MEASURES = ['error', 'Norm', 'Max', 'Min', 'Mean'] as const;
 export const PANELS = ['suspects', 'search', 'trace', 'matching'] as const;
 
 interface Field<Value> extends Signal<Value> {
@@ -78,13 +79,13 @@ export const view = {
   micro: count(),
   node: text(),
   side: oneOf(...SIDES),
-  mode: oneOf('tree', 'graph'),
+  mode: oneOf('tree', 'graph', 'job'),
   differences: flag(),
   opType: text(),
   opName: text(),
   taskClass: oneOf<TaskClass | ''>('', ...TASK_CLASSES),
   panel: oneOf(...PANELS),
-  tab: oneOf('slots', 'stack'),
+  tab: oneOf('slots', 'stack', 'trend', 'merge'),
   fullStack: flag(),
   q: text(),
   regex: flag(),
@@ -96,11 +97,20 @@ export const view = {
   everywhere: flag(),
   hit: count(),
   trace: text(),
+  /** Where the traced node is, by default in the current graph. */
+  traceStep: count(),
+  traceRank: count(),
   pickTarget: text(),
   pickGolden: text(),
   descendants: flag(),
   from: count(),
   to: count(),
+  /** "FIRST-LAST": the part of the job that the heat map shows. */
+  steps: text(),
+  ranks: text(),
+  /** What the trends plot. */
+  slot: text(),
+  measure: oneOf(...MEASURES),
   /** The graph's panes open and move on their own. */
   apart: flag(),
   targetCamera: text(),

@@ -13,6 +13,7 @@ import { RedumpDialog } from './Redump';
 import { Empty, Failure, Loading, Split } from './controls';
 import { Details } from './details/Details';
 import { PictureSheet } from './pictures/PictureSheet';
+import { HeatTip } from './job/HeatMap';
 import { Sidebar } from './sidebar/Sidebar';
 
 function TokenForm({ refused }: { refused: boolean }): JSX.Element {
@@ -107,6 +108,7 @@ export function App(): JSX.Element {
       <Header />
       <Screen />
       <NodeMenu />
+      <HeatTip />
       <HelpSheet />
       <RedumpDialog />
       <PictureSheet />

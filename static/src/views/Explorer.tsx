@@ -6,7 +6,7 @@ import { showMode } from '../state/commands';
 import { chartShown } from '../state/preferences';
 import { setInStep } from '../state/scenes';
 import { detail, jumpTo, jumps } from '../state/selection';
-import { graphSummary, single } from '../state/session';
+import { graphSummary, isJob, single } from '../state/session';
 import { closeOthers } from '../state/tree';
 import { changeView, view } from '../state/view';
 import { ErrorChart } from './ErrorChart';
@@ -15,6 +15,7 @@ import { Tree } from './Tree';
 import { IconButton, Switch, Tabs } from './controls';
 import { GraphView } from './graph/GraphView';
 import { Icon } from './icons';
+import { JobView } from './job/JobView';
 
 const MAX_CRUMBS = 5;
 
@@ -67,7 +68,9 @@ function HiddenSelection(): JSX.Element | null {
 }
 
 export function Explorer(): JSX.Element {
-  const mode = view.mode.value;
+  const modes = isJob.value ? (['tree', 'graph', 'job'] as const) : (['tree', 'graph'] as const);
+  const mode = modes.find((each) => each === view.mode.value) ?? 'tree';
+  const Content = { tree: Tree, graph: GraphView, job: JobView }[mode];
   return (
     <section class="explorer">
       {chartShown.value && graphSummary.value?.basis !== 'structure' && <ErrorChart />}
@@ -75,7 +78,7 @@ export function Explorer(): JSX.Element {
         <Tabs
           kind="segments"
           value={mode}
-          options={(['tree', 'graph'] as const).map((each) => [each, [<Icon name={each} />, t()[each]]])}
+          options={modes.map((each) => [each, [<Icon name={each} />, t().mode[each]]])}
           onChange={showMode}
         />
         <Breadcrumbs />
@@ -103,7 +106,7 @@ export function Explorer(): JSX.Element {
       </div>
       {mode === 'tree' && <OpFilterBar />}
       <HiddenSelection />
-      {mode === 'tree' ? <Tree /> : <GraphView />}
+      <Content />
     </section>
   );
 }

@@ -4,10 +4,13 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { t } from '../i18n';
 import { pick, unmatchSelected } from '../state/matching';
-import { detail, goToPartner, goUpstream, selected, traceBack } from '../state/selection';
+import { detail, goToPartner, goUpstream, selected } from '../state/selection';
 import { graph, single } from '../state/session';
 import { copyText } from '../state/toast';
+import { goToPeer, peers, traceBack } from '../state/trace';
 import { linkToView } from '../state/view';
+
+const LISTED_PEERS = 4;
 
 const menuAt = signal<{ x: number; y: number } | null>(null);
 
@@ -37,6 +40,13 @@ function items(): Item[] {
   return [
     ...(single.value ? [] : partner),
     { label: t().producer, shortcut: 'P', run: goUpstream },
+    ...peers()
+      .slice(0, LISTED_PEERS)
+      .map((peer, at) => ({
+        label: t().job.goToPeer(peer.rank),
+        shortcut: at ? '' : 'Q',
+        run: () => goToPeer(peer),
+      })),
     { label: t().traceBack, shortcut: 'T', run: traceBack, disabled: !node?.cause },
     ...(graph.value?.editor ? editing : []),
     { label: t().copyName, shortcut: 'Y', run: () => copyText(ref.node) },
@@ -77,7 +87,7 @@ function Menu({ x, y }: { x: number; y: number }): JSX.Element {
       {items().map(({ label, shortcut, run, disabled }) => (
         <button type="button" role="menuitem" disabled={disabled} onClick={run}>
           <span class="spring">{label}</span>
-          <kbd aria-hidden="true">{shortcut}</kbd>
+          {shortcut && <kbd aria-hidden="true">{shortcut}</kbd>}
         </button>
       ))}
     </div>

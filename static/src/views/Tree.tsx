@@ -186,7 +186,7 @@ function Rows(): JSX.Element {
   return (
     <VirtualList
       role="tree"
-      label={t().tree}
+      label={t().mode.tree}
       count={shape.lines}
       lineHeight={LINE_HEIGHT}
       reveal={{ line: loading ? null : shape.selectedLine, reason }}

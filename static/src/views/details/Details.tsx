@@ -5,14 +5,18 @@ import type { NodeDetail, NodeRef } from '../../data/types';
 import { t } from '../../i18n';
 import { lastSegments, worseInside } from '../../model/format';
 import { editing, pickSelected, unmatchSelected } from '../../state/matching';
-import { detail, jumpTo, traceBack } from '../../state/selection';
-import { graph, single } from '../../state/session';
+import { detail, jumpTo } from '../../state/selection';
+import { graph, isJob, single } from '../../state/session';
 import { copyText } from '../../state/toast';
+import { traceBack } from '../../state/trace';
 import { changeView, view } from '../../state/view';
 import { KernelFacts } from '../Kernel';
 import { RedumpButton } from '../Redump';
 import { Empty, Failure, IconButton, Loading, OverflowTag, Tabs } from '../controls';
 import { Icon, StateIcon } from '../icons';
+import { MergeTable, Origins, mergedSides } from '../job/Merge';
+import { Peers } from '../job/Peers';
+import { Trends } from '../job/Trends';
 import { Slots } from './Slots';
 import { Stacks } from './Stacks';
 
@@ -29,11 +33,29 @@ function NodeLink({ to, text = to.node }: { to: NodeRef; text?: string }): JSX.E
   );
 }
 
+type Tab = typeof view.tab.value;
+
+function tabsOf(node: NodeDetail): Tab[] {
+  const tabs: Tab[] = ['slots', 'stack'];
+  if (isJob.value) tabs.push('trend');
+  if (mergedSides(node).length) tabs.push('merge');
+  return tabs;
+}
+
+function tabOf(node: NodeDetail): Tab {
+  return tabsOf(node).find((tab) => tab === view.tab.value) ?? 'slots';
+}
+
 function Actions({ node }: { node: NodeDetail }): JSX.Element {
   return (
     <div class="actions">
-      {node.cause && node.cause !== node.row.target?.name && (
-        <button type="button" class="button primary" title={`${node.cause} (T)`} onClick={traceBack}>
+      {node.cause && (node.cause !== node.row.target?.name || node.comes_from) && (
+        <button
+          type="button"
+          class="button primary"
+          title={`${node.comes_from?.node ?? node.cause} (T)`}
+          onClick={traceBack}
+        >
           <Icon name="trace" />
           {t().traceBack}
         </button>
@@ -56,8 +78,8 @@ function Actions({ node }: { node: NodeDetail }): JSX.Element {
         ))}
       <Tabs
         kind="segments"
-        value={view.tab.value}
-        options={(['slots', 'stack'] as const).map((tab) => [tab, t().tab[tab]])}
+        value={tabOf(node)}
+        options={tabsOf(node).map((tab) => [tab, t().tab[tab]])}
         onChange={(tab) => changeView({ tab })}
       />
     </div>
@@ -144,6 +166,8 @@ function Heading({ node }: { node: NodeDetail }): JSX.Element {
       <Relations node={node} own={own} />
       {brief?.kernel && kernel && <KernelFacts brief={brief.kernel} detail={kernel} />}
       <Members node={node} />
+      <Peers />
+      <Origins node={node} />
     </header>
   );
 }
@@ -152,12 +176,19 @@ function Body(): JSX.Element {
   const { value: node, error, loading } = detail.state.value;
   if (error) return <Failure error={error} />;
   if (!node) return loading ? <Loading /> : <Empty>{t().nothingSelected}</Empty>;
+  const tab = tabOf(node);
   return (
     <>
       <Heading node={node} />
-      <div class="detail-panes" data-tab={view.tab.value}>
-        <Slots node={node} sides={single.value ? ['target'] : SIDES} />
-        <Stacks node={node} />
+      <div class="detail-panes" data-tab={tab}>
+        {tab === 'trend' && <Trends />}
+        {tab === 'merge' && <MergeTable node={node} />}
+        {(tab === 'slots' || tab === 'stack') && (
+          <>
+            <Slots node={node} sides={single.value ? ['target'] : SIDES} />
+            <Stacks node={node} />
+          </>
+        )}
       </div>
     </>
   );

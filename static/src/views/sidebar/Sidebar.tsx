@@ -8,6 +8,7 @@ import { graph, graphSummary, single, summary } from '../../state/session';
 import { PANELS, STATES, changeView, view } from '../../state/view';
 import { Tabs } from '../controls';
 import { StateIcon } from '../icons';
+import { JobGlance } from '../job/JobView';
 import { MatchingPanel } from './MatchingPanel';
 import { SearchPanel } from './SearchPanel';
 import { SuspectsPanel } from './SuspectsPanel';
@@ -85,6 +86,7 @@ function Verdict({ result }: { result: Summary }): JSX.Element {
           ))}
         </div>
       )}
+      <JobGlance />
       {current && (
         <p class="scope">
           <span class="spring">{t().nodes(current.nodes)}</span>

@@ -7,6 +7,7 @@ import { lastSegments } from '../../model/format';
 import { goToSuspect, isSelectedSuspect, jumpTo, jumpToTarget } from '../../state/selection';
 import { single, summary } from '../../state/session';
 import { RedumpButton } from '../Redump';
+import { traceFrom } from '../../state/trace';
 import { Empty } from '../controls';
 import { StateIcon } from '../icons';
 
@@ -58,13 +59,16 @@ function Card({ suspect, index, current, several }: CardProps): JSX.Element {
       </button>
       <div class="suspect-foot">
         {several && <span>{t().place(suspect.step, suspect.rank)}</span>}
+        {suspect.origin?.rank_at_fault != null && (
+          <span>{t().job.atFault(suspect.origin.rank_at_fault)}</span>
+        )}
         {suspect.consequences > 0 && farthest && (
           <button
             type="button"
             class="link"
             title={t().consequencesHelp}
             onClick={() =>
-              jumpTo({ side: 'target', node: farthest }, suspect, { trace: farthest, panel: 'trace' })
+              jumpTo({ side: 'target', node: farthest }, suspect, traceFrom({ ...suspect, node: farthest }))
             }
           >
             {t().consequences(suspect.consequences)}

@@ -1,32 +1,48 @@
 // The way from a node back to where its error began.
 import type { JSX } from 'preact';
 import { refOfRow } from '../../data/address';
-import type { Row } from '../../data/types';
+import type { PlacedNode } from '../../data/job-types';
+import type { Hit } from '../../data/types';
 import { t } from '../../i18n';
 import type { PagedList } from '../../model/paged';
-import { detail, isSelected, jumpTo, traceRows } from '../../state/selection';
+import { detail, isHere, isSelected, jumpTo } from '../../state/selection';
+import { trace, traceFrom } from '../../state/trace';
 import { changeView, view } from '../../state/view';
 import { VirtualList } from '../VirtualList';
 import { Empty, Failure, Loading } from '../controls';
 import { RESULT_HEIGHT, ResultLine } from './ResultLine';
 
-function Step({ rows, index }: { rows: PagedList<Row>; index: number }): JSX.Element {
-  const row = rows.at(index);
+interface StepProps {
+  rows: PagedList<Hit>;
+  /** Where the way enters each graph. */
+  legs: PlacedNode[];
+  index: number;
+}
+
+function Step({ rows, legs, index }: StepProps): JSX.Element {
+  const hit = rows.at(index);
+  const [start] = legs;
   return (
     <ResultLine
-      row={row}
-      current={row !== undefined && isSelected(row)}
-      onClick={() => row && jumpTo(refOfRow(row))}
+      row={hit?.row}
+      current={hit !== undefined && isHere(hit) && isSelected(hit.row)}
+      onClick={() => hit && start && jumpTo(refOfRow(hit.row), hit, traceFrom(start))}
     >
+      {hit && legs.length > 1 && (
+        <span class="tag" title={t().place(hit.step, hit.rank)}>
+          s{hit.step} r{hit.rank}
+        </span>
+      )}
       {index + 1 === rows.total && <span class="tag origin">{t().origin}</span>}
     </ResultLine>
   );
 }
 
 export function TracePanel(): JSX.Element {
-  const { value: rows, error, loading } = traceRows.state.value;
+  const { value: way, error, loading } = trace.state.value;
   if (error) return <Failure error={error} />;
-  if (!rows) return loading ? <Loading /> : <Empty>{t().traceHint}</Empty>;
+  if (!way) return loading ? <Loading /> : <Empty>{t().traceHint}</Empty>;
+  const { rows, legs } = way;
   const atOrigin = detail.state.value.value?.cause === view.node.value;
   return (
     <>
@@ -44,7 +60,7 @@ export function TracePanel(): JSX.Element {
         count={rows.total}
         lineHeight={RESULT_HEIGHT}
         reveal={{ line: atOrigin ? rows.total - 1 : null, reason: rows }}
-        renderLine={(index) => <Step key={index} rows={rows} index={index} />}
+        renderLine={(index) => <Step key={index} rows={rows} legs={legs} index={index} />}
       />
     </>
   );
