@@ -184,7 +184,8 @@ static pg_status compare_from(struct pass *pass, uint32_t first, pg_error *err)
     pg_status status = tell(pass->watcher, whole, err);
     for (uint64_t budget = FIRST_ROUND; status == PG_OK && first < comparison->tensors.count;
          budget = PG_MIN(4 * budget, LONGEST_ROUND)) {
-        pass->round.count = pass->next = 0;
+        pass->round.count = 0;
+        pass->next = 0;
         for (uint64_t spent = 0; spent < budget && first < comparison->tensors.count; first++) {
             uint64_t cost = cost_of(comparison, first);
             uint32_t parts = (uint32_t)PG_MIN(cost / SHARE_ELEMENTS + 1, MOST_SHARES);
