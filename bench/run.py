@@ -25,18 +25,24 @@ class Cost(NamedTuple):
     peak: float  # bytes; never less than this script's own, which a child inherits
 
 
-def measure(command: Command, output: Path) -> Cost:
-    """Removes `output` afterwards. Status 1 is a verdict, not a failure."""
+def time_command(command: Command, output: Path) -> Cost:
+    """Status 1 is a verdict, not a failure."""
     start = time.perf_counter()
     log = output.with_suffix(".log")
     with log.open("wb") as errors, subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors) as child:
         _, status, usage = os.wait4(child.pid, 0)
     seconds = time.perf_counter() - start
     wrote = output.exists() and any(output.iterdir())
-    shutil.rmtree(output, ignore_errors=True)
     if os.waitstatus_to_exitcode(status) not in (0, 1) or (output in command and not wrote):
         sys.exit(f"{shlex.join(map(str, command))} failed:\n{log.read_text(errors='replace')[-2000:]}")
     return Cost(seconds, usage.ru_maxrss * 1024)
+
+
+def measure(command: Command, output: Path) -> Cost:
+    """Removes `output` afterwards."""
+    cost = time_command(command, output)
+    shutil.rmtree(output, ignore_errors=True)
+    return cost
 
 
 def typical(costs: Iterable[Cost]) -> Cost:
