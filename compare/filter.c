@@ -182,7 +182,7 @@ static bool matches(struct sieve *sieve, enum field field, pg_view text)
         sieve->status = pg_pattern_find(&found, compiled->pattern, text, sieve->err);
         check_time(sieve);
         if (found)
-            any = compiled->term->used = true;
+            compiled->term->used = any = true;
     }
     return any;
 }
