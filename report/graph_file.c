@@ -407,9 +407,9 @@ bool pg_peek_at(void *out, const pg_peek *peek, uint32_t owner, size_t member, p
     if (!span.count || !pg_span_fits(span, pg_peek_count(peek, owner, member)))
         return false;
     if (peek->loaded) {
-        memcpy(out, (const char *)loaded_array(peek->loaded, owner, member).at + span.first * size,
-               span.count * size);
-        return true;
+        const char *elements = loaded_array(peek->loaded, owner, member).at;
+
+        return elements && memcpy(out, elements + span.first * size, span.count * size);
     }
     if (section->element_size != size) {
         if (span.count > 1)

@@ -148,7 +148,7 @@ test('a transfer leads to its peer from the details, the menu and the keyboard',
   await ui.details.getByRole('button', { name: 'rank 1 · Distributed.isend.0.forward' }).click();
   await expect(place).toContainText('rank 1');
   await expect(ui.selectedRow).toHaveAttribute('data-name', 'Distributed.isend.0.forward');
-  await ui.selectedRow.click({ button: 'right' });
+  await ui.selectedRow.locator('.name').first().click({ button: 'right' });
   await page.getByRole('menuitem', { name: 'Go to the peer on rank 2' }).click();
   await expect(ui.title).toHaveText('Distributed.irecv.0.forward');
   await page.keyboard.press('q');

@@ -41,6 +41,7 @@ function items(): Item[] {
     ...(single.value ? [] : partner),
     { label: t().producer, shortcut: 'P', run: goUpstream },
     ...peers()
+      .filter((peer, at, all) => all.findIndex(({ rank }) => rank === peer.rank) === at)
       .slice(0, LISTED_PEERS)
       .map((peer, at) => ({
         label: t().job.goToPeer(peer.rank),
