@@ -60,11 +60,17 @@ static uint32_t *in_time_order(const pg_kernel_dump *dump)
     return order;
 }
 
+/* All the kernels of one name. */
+struct named {
+    uint64_t first_key; /* of the first launch's ids */
+    uint32_t running;   /* the latest execution with those */
+    uint32_t stem, calls;
+};
+
 struct grouping {
     pg_kernel_dump *dump;
-    uint32_t *stems;       /* by string: the stem of the kernel with that name */
-    pg_ids calls;          /* by stem: its executions so far */
-    pg_map running;        /* by launch: its latest execution */
+    struct named *named;   /* by string */
+    pg_map running;        /* for other ids */
     PG_VEC(uint64_t) seen; /* by record: a bit for each of its first inputs and outputs */
     pg_map seen_later;     /* the others */
 };
@@ -73,29 +79,30 @@ static uint32_t start_execution(struct grouping *grouping, const pg_launch *laun
 {
     pg_kernel_dump *dump = grouping->dump;
     pg_graph *graph = dump->graph;
-    uint32_t *stem = &grouping->stems[launch->name], call;
+    struct named *named = &grouping->named[launch->name];
+    uint32_t call;
 
-    if (*stem == PG_NONE) {
-        *stem = graph->stems.count;
+    if (!named->calls) {
+        named->stem = graph->stems.count;
         PG_PUSH(graph->stems, {launch->name, launch->type, 0});
-        PG_PUSH(grouping->calls, 0);
     }
     do { /* only the root's name can be taken already */
         dump->scratch.size = 0;
         pg_text_add_view(&dump->scratch, pg_graph_string(graph, launch->name));
-        if ((call = grouping->calls.at[*stem]++)) {
+        if ((call = named->calls++)) {
             pg_text_add_char(&dump->scratch, '.');
             pg_text_add_integer(&dump->scratch, call);
         }
     } while (pg_pool_intern(&graph->names, pg_text_view(&dump->scratch)) != graph->nodes.count);
-    uint32_t node = pg_add_kernel_node(graph, PG_API, *stem);
+    uint32_t node = pg_add_kernel_node(graph, PG_API, named->stem);
     graph->nodes.at[node].call = call;
     graph->nodes.at[node].order = graph->records.count;
     graph->kernels.at[node].folder = dump->folders.at[launch->part];
     graph->kernels.at[node].task = launch->task;
     graph->kernels.at[node].stream = launch->stream;
     PG_PUSH(graph->records, node);
-    PG_PUSH(dump->launches, *launch);
+    if (dump->overflows.count)
+        PG_PUSH(dump->launches, *launch);
     PG_PUSH(grouping->seen, 0);
     return graph->records.count - 1;
 }
@@ -113,31 +120,37 @@ static bool claim_slot(struct grouping *grouping, uint32_t record, const pg_sigh
     return !(before & bit);
 }
 
+/* Where the launch's latest execution is kept. Most names have only one set of ids, and need no look-up. */
+static uint32_t *running_of(struct grouping *grouping, const pg_launch *launch)
+{
+    struct named *named = &grouping->named[launch->name];
+    uint64_t key = pg_mix(pg_mix(pg_pack(launch->name, launch->part), pg_pack(launch->task, launch->stream)),
+                          pg_pack(launch->context, launch->thread));
+
+    if (!named->first_key)
+        *named = (struct named){key, PG_NONE};
+    return named->first_key == key ? &named->running : pg_map_at(&grouping->running, key, PG_NONE);
+}
+
 /* Each row has a time of its own, and ids may all be 0; so a slot that comes again starts the next execution.
  * Returns, for each sighting, twice its record, and one more for an output. */
 static uint32_t *find_executions(pg_kernel_dump *dump, const uint32_t *order)
 {
-    struct grouping grouping = {dump, pg_alloc_ids(dump->graph->strings.ends.count)};
-    uint32_t *places = pg_alloc_ids(dump->sightings.count), *running = NULL;
-    uint64_t last_key = 0;
+    pg_graph *graph = dump->graph;
+    struct grouping grouping = {dump, pg_alloc(graph->strings.ends.count, sizeof(struct named))};
+    uint32_t *places = pg_alloc_ids(dump->sightings.count);
 
-    PG_PUSH(grouping.calls, 0); /* the root's stem */
-    for (uint32_t i = 0; i < dump->sightings.count && dump->graph->names.bytes.count <= PG_MAX_TEXT; i++) {
+    pg_index_reserve(&graph->names.index, graph->strings.ends.count);
+    for (uint32_t i = 0; i < dump->sightings.count && graph->names.bytes.count <= PG_MAX_TEXT; i++) {
         const pg_sighting *sighting = &dump->sightings.at[order[i]];
-        const pg_launch *launch = &sighting->launch;
-        uint64_t key =
-            pg_mix(pg_mix(pg_pack(launch->name, launch->part), pg_pack(launch->task, launch->stream)),
-                   pg_pack(launch->context, launch->thread));
+        uint32_t *running = running_of(&grouping, &sighting->launch);
 
-        if (!running || key != last_key)
-            running = pg_map_at(&grouping.running, last_key = key, PG_NONE);
         if (*running == PG_NONE || !claim_slot(&grouping, *running, sighting))
-            claim_slot(&grouping, *running = start_execution(&grouping, launch), sighting);
+            claim_slot(&grouping, *running = start_execution(&grouping, &sighting->launch), sighting);
         if (sighting->role != PG_ROLE_COUNT) /* a kernel without tensors */
             places[order[i]] = 2 * *running + (sighting->role == PG_OUTPUT);
     }
-    free(grouping.stems);
-    free(grouping.calls.at);
+    free(grouping.named);
     free(grouping.seen.at);
     pg_map_free(&grouping.running);
     pg_map_free(&grouping.seen_later);
@@ -251,6 +264,8 @@ static pg_status assemble(pg_kernel_dump *dump, const pg_worker *worker, const p
 {
     drop_repeated_rows(dump);
     make_kernels(dump);
+    free(dump->sightings.at);
+    dump->sightings.at = NULL;
     pg_summarise_kernel_tensors(dump, widen);
     describe_dump(dump, worker);
     pg_infer_data_flow(dump->graph);

@@ -38,7 +38,7 @@ typedef struct {
     pg_graph *graph;
     PG_VEC(pg_sighting) sightings;
     PG_VEC(pg_overflow_record) overflows;
-    PG_VEC(pg_launch) launches; /* by record, once the sightings are grouped */
+    PG_VEC(pg_launch) launches; /* by record, if there are overflows to place */
     pg_map forms;
     pg_index values;
     uint32_t digits; /* the most that any statistic was printed with */

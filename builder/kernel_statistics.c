@@ -52,6 +52,8 @@ static const char *const headings[COLUMN_COUNT] = {"Max Value|Max",
                                                    "Op Type",
                                                    "Op Name"};
 
+enum { RECENT_VALUES = 256, TYPICAL_ROW = 160 }; /* the latter in bytes */
+
 struct table {
     pg_kernel_dump *dump;
     pg_csv csv;
@@ -60,6 +62,10 @@ struct table {
     pg_map forms;       /* by the hash of their cells */
     pg_text shape, key; /* scratch */
     uint64_t last_kernel;
+    struct recent {
+        uint64_t key;
+        uint32_t value;
+    } recent[RECENT_VALUES];
 };
 
 static pg_view cell(const struct table *table, enum column column)
@@ -154,7 +160,9 @@ static uint64_t parse_shape(struct table *table)
 
 static uint64_t hash_cell(uint64_t hash, const struct table *table, enum column column)
 {
-    return pg_mix(hash, pg_hash(cell(table, column).at, cell(table, column).size));
+    return table->columns[column] == PG_NONE
+               ? hash
+               : pg_mix(hash, pg_hash(cell(table, column).at, cell(table, column).size));
 }
 
 static uint32_t read_form(struct table *table)
@@ -198,10 +206,10 @@ static void read_counts(struct table *table, pg_value *value)
         value->extra = pg_dump_string(table->dump, pg_text_view(extra));
 }
 
-static uint32_t read_value(struct table *table)
+static uint32_t parse_value(struct table *table, uint32_t form)
 {
     pg_kernel_dump *dump = table->dump;
-    pg_value value = {.form = read_form(table)};
+    pg_value value = {.form = form};
     bool integers = dump->graph->forms.at[value.form].dtype == PG_DTYPE_INTEGER;
     pg_view checksum = cell(table, CHECKSUM);
 
@@ -224,6 +232,20 @@ static uint32_t read_value(struct table *table)
         dump->has_checksums = true;
     }
     return pg_kernel_value(dump, &value);
+}
+
+/* A tensor is written out again wherever it is used, mostly soon; its cells then need no parsing. */
+static uint32_t read_value(struct table *table)
+{
+    uint32_t form = read_form(table);
+    uint64_t key = form;
+
+    for (enum column column = 0; column <= CHECKSUM; column++)
+        key = hash_cell(key, table, column);
+    struct recent *recent = &table->recent[key % RECENT_VALUES];
+    if (recent->key != key || !recent->value)
+        *recent = (struct recent){key, parse_value(table, form)};
+    return recent->value;
 }
 
 static void read_launch(struct table *table)
@@ -282,6 +304,8 @@ pg_status pg_read_kernel_statistics(pg_kernel_dump *dump, const char *path, pg_l
     pg_csv_open(&table.csv, path, err);
     if (pg_csv_next(&table.csv))
         read_headings(&table, own_kernel);
+    if (table.csv.status == PG_OK)
+        pg_index_reserve(&dump->values, dump->values.count + PG_MIN(table.csv.size / TYPICAL_ROW, 1 << 22));
     while (pg_csv_next(&table.csv))
         read_row(&table, own_kernel);
     pg_map_free(&table.forms);

@@ -115,11 +115,15 @@ static void match_families(pg_matcher *matcher)
 void pg_match_kernels(pg_matcher *matcher, bool by_name_alone)
 {
     const pg_graph *target = matcher->side[PG_TARGET].graph;
+    const pg_graph *golden = matcher->side[PG_GOLDEN].graph;
+    bool same_names = pg_view_equal((pg_view){target->names.bytes.at, target->names.bytes.count},
+                                    (pg_view){golden->names.bytes.at, golden->names.bytes.count});
 
     if (!by_name_alone) {
         /* First, because a fused kernel often has the name of just one of the ops that it replaces. */
         pg_match_originals(matcher);
-        match_families(matcher);
+        if (!same_names)
+            match_families(matcher);
     }
     for (uint32_t node = 1; node < target->nodes.count; node++)
         if (pg_is_free(matcher, PG_TARGET, node))
