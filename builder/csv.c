@@ -41,6 +41,11 @@ static void refill(pg_csv *csv)
     csv->size = got < (int64_t)wanted ? csv->offset : csv->size;
     csv->at = csv->window;
     csv->end = memset(csv->window + kept + PG_MAX(got, 0), '\n', PADDING);
+    if (!kept && memcmp(csv->at, "PK\3\4", 4) == 0)
+        pg_csv_fail(csv, "this is a workbook, not CSV; save it as CSV in UTF-8");
+    if (memchr(csv->at, 0, (size_t)(csv->end - csv->at)))
+        pg_csv_fail(csv, "there are NUL bytes here or below, so the file is damaged or in UTF-16; save it as "
+                         "CSV in UTF-8");
 }
 
 /* No heading and no file name holds a separator, so the first one in the file is the file's. */
@@ -65,10 +70,6 @@ void pg_csv_open(pg_csv *csv, const char *path, pg_error *err)
     refill(csv);
     if (memcmp(csv->at, "\xef\xbb\xbf", 3) == 0)
         csv->at += 3;
-    if (memcmp(csv->at, "PK\3\4", 4) == 0)
-        pg_csv_fail(csv, "this is a workbook, not CSV; save it as CSV in UTF-8");
-    if (memchr(csv->at, 0, PG_MIN((size_t)(csv->end - csv->at), 256)))
-        pg_csv_fail(csv, "the file is in UTF-16 or is not text; save it as CSV in UTF-8");
     find_separator(csv);
 }
 

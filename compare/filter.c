@@ -182,7 +182,8 @@ static bool matches(struct sieve *sieve, enum field field, pg_view text)
         sieve->status = pg_pattern_find(&found, compiled->pattern, text, sieve->err);
         check_time(sieve);
         if (found)
-            compiled->term->used = any = true;
+            compiled->term->used = true;
+        any |= found;
     }
     return any;
 }

@@ -46,8 +46,11 @@ def chain(names, wrong=None, factor=1.5):
 
 
 def slots(kernel):
-    return [(io, index, tensor) for io, tensors in (("input", kernel.inputs), ("output", kernel.outputs))
-            for index, tensor in enumerate(tensors)]
+    return [
+        (io, index, tensor)
+        for io, tensors in (("input", kernel.inputs), ("output", kernel.outputs))
+        for index, tensor in enumerate(tensors)
+    ]
 
 
 def statistics(tensor):
@@ -73,13 +76,17 @@ def write_lines(path, lines):
 
 def write_mindspore(folder, kernels):
     """Task ids are 0, each row has its own time, and ends in a spare comma."""
-    lines = ["Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,Max Value,Min Value,"
-             "Avg Value,L2Norm Value,NaN Count,Negative Inf Count,Positive Inf Count"]
+    lines = [
+        "Op Type,Op Name,Task ID,Stream ID,Timestamp,IO,Slot,Data Size,Data Type,Shape,Max Value,Min Value,"
+        "Avg Value,L2Norm Value,NaN Count,Negative Inf Count,Positive Inf Count"
+    ]
     for kernel in kernels:
         for io, index, tensor in slots(kernel):
-            lines.append(f"{kernel.type},{flat(kernel.name)},0,0,{START + len(lines)},{io},{index},"
-                         f"{4 * len(tensor.values)},{tensor.dtype},\"({','.join(map(str, tensor.shape))})\","
-                         f"{','.join(statistics(tensor))},")
+            lines.append(
+                f"{kernel.type},{flat(kernel.name)},0,0,{START + len(lines)},{io},{index},"
+                f"{4 * len(tensor.values)},{tensor.dtype},\"({','.join(map(str, tensor.shape))})\","
+                f"{','.join(statistics(tensor))},"
+            )
     write_lines(folder / "statistic.csv", lines)
     return folder
 
@@ -89,26 +96,42 @@ def acl_cells(tensor):
 
 
 def write_adump(folder, kernels):
-    write_lines(folder / "statistic.csv", [
-        "Op Type,Op Name,Task ID,Stream ID,Timestamp,Input/Output,Slot,Data Size,Data Type,Format,Shape,Max Value,"
-        "Min Value,Avg Value,L2Norm Value,NaN Count,Negative Inf Count,Positive Inf Count",
-        *(f"{stem(kernel, task).replace('.', ',')},{io.title()},{index},{acl_cells(tensor)},"
-          f"{','.join(statistics(tensor))}" for task, kernel in enumerate(kernels) for io, index, tensor in slots(kernel))])
+    write_lines(
+        folder / "statistic.csv",
+        [
+            "Op Type,Op Name,Task ID,Stream ID,Timestamp,Input/Output,Slot,Data Size,Data Type,Format,Shape,Max Value,"
+            "Min Value,Avg Value,L2Norm Value,NaN Count,Negative Inf Count,Positive Inf Count",
+            *(
+                f"{stem(kernel, task).replace('.', ',')},{io.title()},{index},{acl_cells(tensor)},"
+                f"{','.join(statistics(tensor))}"
+                for task, kernel in enumerate(kernels)
+                for io, index, tensor in slots(kernel)
+            ),
+        ],
+    )
     return folder
 
 
 def write_acl(folder, kernels):
     for task, kernel in enumerate(kernels):
-        write_lines(folder / f"{stem(kernel, task)}.csv", [
-            "Input/Output,Index,Data Size,Data Type,Format,Shape,Count,Max Value,Min Value,Avg Value,l2norm,Nan Count,"
-            "Negative Inf Count,Positive Inf Count",
-            *(f"{io.title()},{index},{acl_cells(tensor)},{len(tensor.values)},{','.join(statistics(tensor))}"
-              for io, index, tensor in slots(kernel))])
+        write_lines(
+            folder / f"{stem(kernel, task)}.csv",
+            [
+                "Input/Output,Index,Data Size,Data Type,Format,Shape,Count,Max Value,Min Value,Avg Value,l2norm,Nan Count,"
+                "Negative Inf Count,Positive Inf Count",
+                *(
+                    f"{io.title()},{index},{acl_cells(tensor)},{len(tensor.values)},{','.join(statistics(tensor))}"
+                    for io, index, tensor in slots(kernel)
+                ),
+            ],
+        )
     return folder
 
 
 def packed(tensor):
-    return struct.pack(f"<{len(tensor.values)}{dict(float32='f', float16='e', int32='i')[tensor.dtype]}", *tensor.values)
+    return struct.pack(
+        f"<{len(tensor.values)}{dict(float32='f', float16='e', int32='i')[tensor.dtype]}", *tensor.values
+    )
 
 
 def npy(tensor):
@@ -126,7 +149,7 @@ def write_npy(folder, kernels, ending=lambda tensor: f".{tensor.format}.{acl_dty
 
 
 def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7f | 0x80]) + varint(number >> 7)
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 def field(number, value):
@@ -138,12 +161,20 @@ def field(number, value):
 
 def raw(kernel):
     def describe(tensor, size_field):
-        return (field(1, dict(float32=1, float16=2, int32=7)[tensor.dtype]) +
-                field(2, dict(NCHW=0, NHWC=1, ND=2, NC1HWC0=3, FRACTAL_NZ=29)[tensor.format]) +
-                field(3, field(1, b"".join(map(varint, tensor.shape)))) + field(size_field, len(packed(tensor))))
+        return (
+            field(1, dict(float32=1, float16=2, int32=7)[tensor.dtype])
+            + field(2, dict(NCHW=0, NHWC=1, ND=2, NC1HWC0=3, FRACTAL_NZ=29)[tensor.format])
+            + field(3, field(1, b"".join(map(varint, tensor.shape))))
+            + field(size_field, len(packed(tensor)))
+        )
 
-    header = (field(1, b"2.0") + field(2, START) + b"".join(field(3, describe(t, 6)) for t in kernel.outputs) +
-              b"".join(field(4, describe(t, 5)) for t in kernel.inputs) + field(6, kernel.name.encode()))
+    header = (
+        field(1, b"2.0")
+        + field(2, START)
+        + b"".join(field(3, describe(t, 6)) for t in kernel.outputs)
+        + b"".join(field(4, describe(t, 5)) for t in kernel.inputs)
+        + field(6, kernel.name.encode())
+    )
     return struct.pack("<Q", len(header)) + header + b"".join(map(packed, kernel.inputs + kernel.outputs))
 
 
@@ -158,9 +189,15 @@ def write_overflow(folder, task, status=0x20, new_form=False, own_task=1):
     """The task in the record's name is not the culprit's."""
     ids = {"stream_id": 7, "task_id": task, "status": status}
     quiet = {"model_id": 0, "stream_id": 0, "task_id": 0, "task_type": 0, "pc_start": "0x0", "status": 0}
-    record = ({"magic": 0x5a5a5a5a, "version": 0,
-               "acc_list": {"data": {**ids, "context_id": 65535, "thread_id": 65535}, "acc_type": "AIV"}} if new_form
-              else {"DHA Atomic Add": quiet, "L2 Atomic Add": quiet, "AI Core": {**quiet, **ids, "block_idx": 0}})
+    record = (
+        {
+            "magic": 0x5A5A5A5A,
+            "version": 0,
+            "acc_list": {"data": {**ids, "context_id": 65535, "thread_id": 65535}, "acc_type": "AIV"},
+        }
+        if new_form
+        else {"DHA Atomic Add": quiet, "L2 Atomic Add": quiet, "AI Core": {**quiet, **ids, "block_idx": 0}}
+    )
     name = f"Opdebug.Node_OpDebug.{own_task}.7.{START + task}"
     (folder / name).write_bytes(bytes(64))
     (folder / f"{name}.output.0.json").write_text(json.dumps(record))
@@ -168,14 +205,28 @@ def write_overflow(folder, task, status=0x20, new_form=False, own_task=1):
 
 def ge_op(name, op_type, inputs=(), originals=None, types=None, passes=None, origin=None, group=None):
     """`origin` is the model's op and output that the first output equals."""
+
     def texts(key, words):
         return {"key": key, "value": {"list": {**({"s": words} if words else {}), "val_type": "VT_LIST_STRING"}}}
 
-    attributes = [texts(key, words) for key, words in (("_datadump_original_op_names", originals), ("pass_name", passes),
-                                                       ("_datadump_original_op_types", types)) if words is not None]
+    attributes = [
+        texts(key, words)
+        for key, words in (
+            ("_datadump_original_op_names", originals),
+            ("pass_name", passes),
+            ("_datadump_original_op_types", types),
+        )
+        if words is not None
+    ]
     attributes += [{"value": {"s": group}, "key": "_L1_fusion_sub_graph_no"}] if group else []
-    output = [{"key": "_datadump_origin_output_index", "value": {"i": origin[1]}},
-              {"key": "_datadump_origin_name", "value": {"s": origin[0]}}] if origin else []
+    output = (
+        [
+            {"key": "_datadump_origin_output_index", "value": {"i": origin[1]}},
+            {"key": "_datadump_origin_name", "value": {"s": origin[0]}},
+        ]
+        if origin
+        else []
+    )
     return {"attr": attributes, "input": list(inputs), "name": name, "output_desc": [{"attr": output}], "type": op_type}
 
 
@@ -198,17 +249,35 @@ def fused(kernels):
 
 
 def fused_graph(origin=(RELU, 0)):
-    return [ge_op("x", "Data", [""]), ge_op("onnx::w", "Const"), ge_op("b", "Const"),
-            ge_op(CONV, "Conv2D", ["b:0", "", "onnx::w:0", "x:0", "x:-1"], [CONV, BIAS, RELU],
-                  ["Conv2D", "BiasAdd", "ReLU"], ["ConvBiasFusionPass", "TbeConvReluFusionPass"], origin),
-            *(ge_op(name, "Op", [f"{before}:0", "b:0"]) for before, name in zip([CONV, *MODEL[3:]], MODEL[3:]))]
+    return [
+        ge_op("x", "Data", [""]),
+        ge_op("onnx::w", "Const"),
+        ge_op("b", "Const"),
+        ge_op(
+            CONV,
+            "Conv2D",
+            ["b:0", "", "onnx::w:0", "x:0", "x:-1"],
+            [CONV, BIAS, RELU],
+            ["Conv2D", "BiasAdd", "ReLU"],
+            ["ConvBiasFusionPass", "TbeConvReluFusionPass"],
+            origin,
+        ),
+        *(ge_op(name, "Op", [f"{before}:0", "b:0"]) for before, name in zip([CONV, *MODEL[3:]], MODEL[3:])),
+    ]
 
 
 def write_profile(path, rows):
-    write_lines(path, ["Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,Task Start Time(us),"
-                       "Task Duration(us),Task Wait Time(us),Block Dim",
-                       *(f"0,1,N/A,N/A,{name},T,static,{word},\"{START + index}.5\t\",{duration},0,1"
-                         for index, (name, word, duration) in enumerate(rows))])
+    write_lines(
+        path,
+        [
+            "Device_id,Model ID,Task ID,Stream ID,Op Name,OP Type,OP State,Task Type,Task Start Time(us),"
+            "Task Duration(us),Task Wait Time(us),Block Dim",
+            *(
+                f'0,1,N/A,N/A,{name},T,static,{word},"{START + index}.5\t",{duration},0,1'
+                for index, (name, word, duration) in enumerate(rows)
+            ),
+        ],
+    )
     return path
 
 
@@ -219,5 +288,11 @@ def write_story(folder, write=write_adump):
     write(folder / "golden" / place, chain(MODEL))
     classes = {SUM: "AI_CPU", ALL_REDUCE: "HCCL"}
     profile = write_profile(folder / "op_summary.csv", [(name, classes.get(name, "AI_CORE"), 12.5) for name in MODEL])
-    return [folder / "target", folder / "golden", "--ge-graph", write_ge_graph(folder / "ge.json", fused_graph()),
-            "--profile", profile]
+    return [
+        folder / "target",
+        folder / "golden",
+        "--ge-graph",
+        write_ge_graph(folder / "ge.json", fused_graph()),
+        "--profile",
+        profile,
+    ]

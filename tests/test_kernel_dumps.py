@@ -3,8 +3,26 @@ import csv
 import io
 import math
 
-from kernels import (ALL_REDUCE, CAST, MATMUL, MODEL, SAMPLES, START, SUM, Kernel, Tensor, chain, flat, needs_samples,
-                     noise, write_acl, write_adump, write_lines, write_mindspore, write_overflow)
+from kernels import (
+    ALL_REDUCE,
+    CAST,
+    MATMUL,
+    MODEL,
+    SAMPLES,
+    START,
+    SUM,
+    Kernel,
+    Tensor,
+    chain,
+    flat,
+    needs_samples,
+    noise,
+    write_acl,
+    write_adump,
+    write_lines,
+    write_mindspore,
+    write_overflow,
+)
 from support import EXAMPLE_GOLDEN, Case, summary
 
 TIME, LATER = "20250101120000", "20250101130000"
@@ -21,18 +39,29 @@ def suspects(result):
 
 def poisoned(kernels, first, number):
     """From the output of kernel `first` on, one element of the data is `number`."""
+
     def spoil(tensor):
         return tensor._replace(values=[number, *tensor.values[1:]])
 
-    return [kernel._replace(inputs=[spoil(kernel.inputs[0]), *kernel.inputs[1:]] if index > first else kernel.inputs,
-                            outputs=[spoil(kernel.outputs[0])] if index >= first else kernel.outputs)
-            for index, kernel in enumerate(kernels)]
+    return [
+        kernel._replace(
+            inputs=[spoil(kernel.inputs[0]), *kernel.inputs[1:]] if index > first else kernel.inputs,
+            outputs=[spoil(kernel.outputs[0])] if index >= first else kernel.outputs,
+        )
+        for index, kernel in enumerate(kernels)
+    ]
 
 
 class Layouts(Case):
     def test_each_layout_gives_its_steps_and_ranks(self):
-        layouts = ["rank_{rank}/%s/step_{step}" % TIME, "rank_{rank}/Net/0/{step}", TIME + "/{rank}/resnet/1/{step}",
-                   "{step}/%s/{rank}/resnet/1/0" % TIME, "{step}/%s/{rank}/1/0" % TIME, "step{step}/%s/{rank}" % TIME]
+        layouts = [
+            "rank_{rank}/%s/step_{step}" % TIME,
+            "rank_{rank}/Net/0/{step}",
+            TIME + "/{rank}/resnet/1/{step}",
+            "{step}/%s/{rank}/resnet/1/0" % TIME,
+            "{step}/%s/{rank}/1/0" % TIME,
+            "step{step}/%s/{rank}" % TIME,
+        ]
         for layout in layouts:
             with self.subTest(layout):
                 runs = self.new_folder(), self.new_folder()
@@ -42,7 +71,9 @@ class Layouts(Case):
                         write_acl(run / layout.format(step=step, rank=rank), chain(MODEL, wrong))
                 result = summary("compare", *runs)
                 self.assertEqual(places(result), [(2, 0), (2, 3), (5, 0), (5, 3)])
-                self.assertEqual([(s["node"], s["step"], s["rank"]) for s in result["suspects"]], [(flat(MATMUL), 5, 3)])
+                self.assertEqual(
+                    [(s["node"], s["step"], s["rank"]) for s in result["suspects"]], [(flat(MATMUL), 5, 3)]
+                )
                 self.assertEqual(result["problems"], [])
 
     def test_single_ops_lie_in_the_device_folder(self):
@@ -78,7 +109,9 @@ class Layouts(Case):
         target = write_acl(self.folder / "a" / TIME / "3/model/1/0", chain(MODEL, MATMUL))
         golden = write_acl(self.folder / "b" / TIME / "0/model/1/0", chain(MODEL))
         for up in 0, 3:
-            result = summary("compare", target.parents[up - 1] if up else target, golden.parents[up - 1] if up else golden)
+            result = summary(
+                "compare", target.parents[up - 1] if up else target, golden.parents[up - 1] if up else golden
+            )
             self.assertEqual((result["problems"], suspects(result)), ([], [(flat(MATMUL), "error-jumps")]))
 
     def test_ranks_are_not_merged(self):
@@ -112,14 +145,22 @@ class Statistics(Case):
 
     def test_a_repeated_slot_starts_the_next_execution(self):
         names = ["Default/Add-op0", "Default/Mul-op1"] * 3
-        result = summary("compare", write_mindspore(self.new_folder(), chain(names, wrong=4)),
-                         write_mindspore(self.new_folder(), chain(names)))
+        result = summary(
+            "compare",
+            write_mindspore(self.new_folder(), chain(names, wrong=4)),
+            write_mindspore(self.new_folder(), chain(names)),
+        )
         self.assertEqual(suspects(result), [("Default_Add-op0.2", "error-jumps")])
 
     def table(self, heading, *rows):
-        write_lines(folder := self.new_folder() / "statistic.csv", [
-            "Op Type,Op Name,Task ID,Stream ID,Timestamp,Input/Output,Slot,Data Size,Data Type,Format,Shape," + heading,
-            *(f"Add,add{index},1,1,{START + index},Output,0,24,{row}" for index, row in enumerate(rows))])
+        write_lines(
+            folder := self.new_folder() / "statistic.csv",
+            [
+                "Op Type,Op Name,Task ID,Stream ID,Timestamp,Input/Output,Slot,Data Size,Data Type,Format,Shape,"
+                + heading,
+                *(f"Add,add{index},1,1,{START + index},Output,0,24,{row}" for index, row in enumerate(rows)),
+            ],
+        )
         return folder
 
     def test_checksums_come_with_an_unquoted_shape(self):
@@ -130,7 +171,9 @@ class Statistics(Case):
         self.assertEqual((slot["shape"], slot["dtype"], slot["md5"]), ("[2, 3]", "float32", "aa11"))
 
     def test_a_norm_alone_is_compared(self):
-        result = summary("compare", self.table("L2Norm Value", "DT_FLOAT,ND,2x3,3"), self.table("l2norm", "DT_FLOAT,ND,2x3,2"))
+        result = summary(
+            "compare", self.table("L2Norm Value", "DT_FLOAT,ND,2x3,3"), self.table("l2norm", "DT_FLOAT,ND,2x3,2")
+        )
         self.assertEqual(suspects(result), [("add0", "error-jumps")])
 
     def test_missing_statistics_are_not_zeros_and_never_pass(self):
@@ -141,8 +184,11 @@ class Statistics(Case):
 
     def test_the_last_printed_digit_is_no_fault(self):
         heading = "Max Value,Min Value,L2Norm Value"
-        result = summary("compare", self.table(heading, "DT_FLOAT,ND,2x3,0.9,0.1,1.00001"),
-                         self.table(heading, "DT_FLOAT,ND,2x3,0.9,0.1,1"))
+        result = summary(
+            "compare",
+            self.table(heading, "DT_FLOAT,ND,2x3,0.9,0.1,1.00001"),
+            self.table(heading, "DT_FLOAT,ND,2x3,0.9,0.1,1"),
+        )
         self.assertEqual(result["verdict"], "pass")
 
     def test_a_padded_format_is_a_warning_and_hides_no_fault(self):
@@ -153,7 +199,9 @@ class Statistics(Case):
             kernels = chain(MODEL, wrong)
             kernels[3] = kernels[3]._replace(outputs=[padded(kernels[3].outputs[0])])
             kernels[4] = kernels[4]._replace(inputs=[padded(kernels[4].inputs[0]), kernels[4].inputs[1]])
-            return summary("compare", write_adump(self.new_folder(), kernels), write_adump(self.new_folder(), chain(MODEL)))
+            return summary(
+                "compare", write_adump(self.new_folder(), kernels), write_adump(self.new_folder(), chain(MODEL))
+            )
 
         self.assertEqual(suspects(run(None)), [(flat(MATMUL), "format-differs")])
         self.assertIn("FRACTAL_NZ against ND", run(None)["suspects"][0]["reason"])
@@ -177,7 +225,9 @@ class Statistics(Case):
 
 def saved_again(text, separator=",", cell=lambda cell: cell, **options):
     out = io.StringIO()
-    csv.writer(out, delimiter=separator, **options).writerows([list(map(cell, row)) for row in csv.reader(text.splitlines())])
+    csv.writer(out, delimiter=separator, **options).writerows(
+        [list(map(cell, row)) for row in csv.reader(text.splitlines())]
+    )
     return out.getvalue()
 
 
@@ -212,10 +262,14 @@ class Spreadsheets(Case):
 
     def test_what_a_spreadsheet_destroyed_is_named(self):
         first_max = next(csv.DictReader(self.text.splitlines()))["Max Value"]
-        for content, words in [(self.text.encode("utf-16"), "UTF-16"), (b"PK\3\4rest", "workbook"),
-                               (self.text.replace(first_max, "#NAME?", 1).encode(), "statistic.csv:2: Max Value.*formula"),
-                               (self.text.replace('"(8,16)"', "-816").encode(), "parentheses"),
-                               (self.text.replace("Slot", "Place").encode(), "no heading 'Slot'")]:
+        for content, words in [
+            (self.text.encode("utf-16"), "UTF-16"),
+            (b"PK\3\4\0", "workbook"),
+            (self.text.encode() + bytes(99), "NUL bytes"),
+            (self.text.replace(first_max, "#NAME?", 1).encode(), "statistic.csv:2: Max Value.*formula"),
+            (self.text.replace('"(8,16)"', "-816").encode(), "parentheses"),
+            (self.text.replace("Slot", "Place").encode(), "no heading 'Slot'"),
+        ]:
             with self.subTest(words):
                 self.table.write_bytes(content)
                 self.assertRegex(self.refused("build", self.table), words)
@@ -235,14 +289,21 @@ class Hierarchy(Case):
         return [above(flat(name)) for name in names]
 
     def test_scopes_are_rebuilt_from_flattened_names(self):
-        names = ["Gradients/Default/network-WithLossCell/_backbone-AlexNet/fc3-Dense/gradMatMul/MatMul-op37",
-                 "Gradients/recompute_Default/net-_Inner/Grad_Add/ReduceSum-op2", "Default/loss_fn-Loss/Mul-op1",
-                 "Default/Sub-op0", "trans_Cast_0", "a-B_c-D_Add-op1"]
+        names = [
+            "Gradients/Default/network-WithLossCell/_backbone-AlexNet/fc3-Dense/gradMatMul/MatMul-op37",
+            "Gradients/recompute_Default/net-_Inner/Grad_Add/ReduceSum-op2",
+            "Default/loss_fn-Loss/Mul-op1",
+            "Default/Sub-op0",
+            "trans_Cast_0",
+            "a-B_c-D_Add-op1",
+        ]
         self.assertEqual(self.scopes(names), [name.split("/")[:-1] for name in names])
 
     @needs_samples
     def test_all_real_names_get_their_true_hierarchy(self):
-        tables = [[row[3] for row in csv.reader(path.read_text().splitlines()[1:])] for path in SAMPLES.glob("scope/*.csv")]
+        tables = [
+            [row[3] for row in csv.reader(path.read_text().splitlines()[1:])] for path in SAMPLES.glob("scope/*.csv")
+        ]
         self.assertEqual(sum(map(len, tables)), 186)
         for names in tables:
             self.assertEqual(self.scopes(names), [name.split("/")[:-1] for name in names])
@@ -257,10 +318,22 @@ class OverflowRecords(Case):
             result = summary("build", folder, expect=1)
             self.assertEqual(suspects(result), [(flat(CAST), "overflow"), (flat(SUM), "overflow")])
             self.assertIn("0x120: floating arithmetic, narrowing to float16", result["suspects"][0]["reason"])
-            flagged = {name for name, node in self.vis("build", folder)["node"].items()
-                       if node["data"].get("overflow_level") == "critical"}
-            self.assertEqual(flagged, {flat(CAST), flat(SUM), "DefaultModel", "Default/", "Default/network-Net/",
-                                       "Default/network-Net/fc1-Dense/"})
+            flagged = {
+                name
+                for name, node in self.vis("build", folder)["node"].items()
+                if node["data"].get("overflow_level") == "critical"
+            }
+            self.assertEqual(
+                flagged,
+                {
+                    flat(CAST),
+                    flat(SUM),
+                    "DefaultModel",
+                    "Default/",
+                    "Default/network-Net/",
+                    "Default/network-Net/fc1-Dense/",
+                },
+            )
 
     def test_an_overflow_in_both_runs_is_a_warning(self):
         runs = [write_adump(self.new_folder(), chain(MODEL)) for _ in range(2)]

@@ -2,8 +2,23 @@
 import math
 import struct
 
-from kernels import (CAST, MATMUL, MODEL, START, Kernel, chain, flat, noise, npy, raw, stem, write_mindspore, write_npy,
-                     write_raw, write_story)
+from kernels import (
+    CAST,
+    MATMUL,
+    MODEL,
+    START,
+    Kernel,
+    chain,
+    flat,
+    noise,
+    npy,
+    raw,
+    stem,
+    write_mindspore,
+    write_npy,
+    write_raw,
+    write_story,
+)
 from support import Case, summary
 from test_kernel_dumps import poisoned, suspects
 
@@ -29,14 +44,18 @@ class Tensors(Case):
         for name, write in WRITERS.items():
             with self.subTest(name):
                 clean = summary("compare", write(self.new_folder(), chain(MODEL[:4])), golden)
-                self.assertEqual((clean["verdict"], clean["coverage"], clean["graphs"][0]["basis"]), ("pass", 1, "tensor"))
+                self.assertEqual(
+                    (clean["verdict"], clean["coverage"], clean["graphs"][0]["basis"]), ("pass", 1, "tensor")
+                )
                 wrong = summary("compare", write(self.new_folder(), reversed_at(chain(MODEL), 3)), golden)
                 self.assertEqual(suspects(wrong), [(flat(MATMUL), "error-jumps")])
 
     def test_a_fusion_a_wrong_kernel_and_an_overflow(self):
         for write in write_npy, write_raw:
-            self.assertEqual(suspects(summary("compare", *write_story(self.new_folder(), write))),
-                             [(flat(MATMUL), "error-jumps"), (flat(CAST), "overflow")])
+            self.assertEqual(
+                suspects(summary("compare", *write_story(self.new_folder(), write))),
+                [(flat(MATMUL), "error-jumps"), (flat(CAST), "overflow")],
+            )
 
     def test_tensors_have_statistics(self):
         values = noise(1, (70_001,))
@@ -53,8 +72,10 @@ class Tensors(Case):
     def test_tensors_compare_with_statistics(self):
         golden = write_mindspore(self.new_folder(), chain(MODEL))
         self.assertEqual(summary("compare", write_npy(self.new_folder(), chain(MODEL)), golden)["verdict"], "pass")
-        self.assertEqual(suspects(summary("compare", write_npy(self.new_folder(), chain(MODEL, MATMUL)), golden)),
-                         [(flat(MATMUL), "error-jumps")])
+        self.assertEqual(
+            suspects(summary("compare", write_npy(self.new_folder(), chain(MODEL, MATMUL)), golden)),
+            [(flat(MATMUL), "error-jumps")],
+        )
 
     def test_a_kernel_that_is_there_in_several_forms_counts_once(self):
         kernels = chain(MODEL)
@@ -68,8 +89,11 @@ class Tensors(Case):
         self.assertEqual((slot["dtype"], float(slot["Max"])), ("bfloat16", max(value.values)))
 
     def test_other_forms_of_a_name(self):
-        for name in (f"T.k.1.{START}.output.0.npy", f"T.k.1.2.{START}.4.5.6.7.output.0.ND.FLOAT.npy",
-                     f"T.k.1.2.{START}.output.0.0.ND.FLOAT.npy"):
+        for name in (
+            f"T.k.1.{START}.output.0.npy",
+            f"T.k.1.2.{START}.4.5.6.7.output.0.ND.FLOAT.npy",
+            f"T.k.1.2.{START}.output.0.0.ND.FLOAT.npy",
+        ):
             (self.new_folder() / name).write_bytes(npy(noise(1)))
         for folder in list(self.folder.iterdir()):
             (slot,) = self.vis("build", folder)["node"]["k"]["output_data"].values()
@@ -79,7 +103,9 @@ class Tensors(Case):
         kernels = chain(MODEL)
         kernels[3] = kernels[3]._replace(outputs=[kernels[3].outputs[0]._replace(format="FRACTAL_NZ")])
         target, golden = write_raw(self.new_folder(), kernels), write_raw(self.new_folder(), kernels)
-        self.assertEqual(self.vis("compare", target, golden)["NPU"]["node"][flat(MATMUL)]["data"]["verdict"], "not compared")
+        self.assertEqual(
+            self.vis("compare", target, golden)["NPU"]["node"][flat(MATMUL)]["data"]["verdict"], "not compared"
+        )
         self.assertIn(f"msaccucmp.py convert -d {target}", summary("compare", target, golden)["notices"][0])
 
     def test_bare_bytes_are_listed_and_not_compared(self):
@@ -91,8 +117,12 @@ class Tensors(Case):
     def test_a_damaged_file_never_passes(self):
         kernels = chain(MODEL)
         golden, whole = write_raw(self.new_folder(), kernels), raw(kernels[3])
-        for content, words in [(whole[:-1], "cut short"), (whole[:20], "cut short"), (b"", "cut short"),
-                               (struct.pack("<Q", 3) + b"\xff" * 3, "damaged")]:
+        for content, words in [
+            (whole[:-1], "cut short"),
+            (whole[:20], "cut short"),
+            (b"", "cut short"),
+            (struct.pack("<Q", 3) + b"\xff" * 3, "damaged"),
+        ]:
             target = write_raw(self.new_folder(), kernels)
             (target / stem(kernels[3], 3)).write_bytes(content)
             self.assertRegex(summary("compare", target, golden, expect=1)["problems"][0], f"MatMul.*{words}")

@@ -11,10 +11,11 @@ import tempfile
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+import kernels  # noqa: E402
 from support import ENVIRONMENT, backward, fixture, forward, frame, run, scalar, tensor, write_dump  # noqa: E402
 
 SHORT_RUNS = {"fuzz_dump": 10_000, "fuzz_result": 20_000, "fuzz_overrides": 20_000, "fuzz_tensor": 30_000,
-              "fuzz_vis": 10_000}
+              "fuzz_vis": 10_000, "fuzz_kernels": 3_000}
 WORDS = ["NaN", "-Infinity", "null", "1e308", "0", "[]", "{}", "forward", "backward", "parameters_grad", "optimizer",
          "DefaultModel", "Apis_Between_Modules.0", "Module.", "Cell.", "Torch.", "Tensor.", "Distributed.", "empty",
          "topk", "add", "recv", "dropout", "npu_rms_norm", "mindspore", "structure", "tensor", "bfloat16", "int64",
@@ -53,16 +54,33 @@ def vis_seeds(work):
     return [*seeds, with_tensors, with_tensors.replace(b"Min diff", b"EucDist").replace(b"same-name", b"manual")]
 
 
+def kernel_seeds(work):
+    """The files of fuzz_kernels.c, in its order."""
+    target, _, _, ge_graph, _, profile = kernels.write_story(work / "story")
+    (table,), (record,) = target.rglob("statistic.csv"), target.rglob("*.json")
+    small = kernels.Kernel("Add", "raw", [kernels.noise(1, (2, 2))], [kernels.noise(2, (2, 2))])
+    (own,) = kernels.write_acl(work / "acl", [small]).iterdir()
+    golden = kernels.write_mindspore(work / "golden", kernels.chain(kernels.MODEL)) / "statistic.csv"
+    files = [table.read_bytes(), golden.read_bytes(), kernels.raw(small), kernels.raw(small), own.read_bytes(),
+             record.read_bytes(), kernels.npy(small.inputs[0]), b"123456789.npy,T.k.1.2.3.output.0.ND.FLOAT.npy\n",
+             ge_graph.read_bytes(), profile.read_bytes()]
+    files = [content.replace(b"\x1e", b"\x1f") for content in files]
+    return [b"\x1e".join(parts) for parts in (files, files[:8], [*files, b"name-regex(.*Mul.*),raw"],
+                                              [b"", b"", *files[2:4]], [files[0].replace(b",", b";")])]
+
+
 def make_seeds(work):
     samples = sample("a", 9.0), sample("a", 5.0), sample("b", 5.0), sample("a", 9.0, md5="1"), sample("a", 5.0, md5="2")
     a, b, renamed, *checksums = (write_dump(work / f"dump{i}", *parts) for i, parts in enumerate(samples))
     run("compare", a, b, "-o", work / "result-compare", "--format", "vis")
+    run("compare", *kernels.write_story(work / "kernels"), "-o", work / "result-kernels")
     run("build", a, "-o", work / "result-build", "--format", "vis")
     return {"fuzz_dump": [joined(0, a, renamed), joined(0, a), joined(0, *checksums),
                           *(joined(mode, a, b) for mode in range(3))],
             "fuzz_result": [path.read_bytes() for path in sorted(work.glob("result-*/*.graph"))],
             "fuzz_tensor": [path.read_bytes() for path in sorted(fixture("tensors/torch").iterdir())],
             "fuzz_vis": vis_seeds(work),
+            "fuzz_kernels": kernel_seeds(work),
             "fuzz_overrides": [text.encode() for text in OVERRIDES]}
 
 
