@@ -215,7 +215,7 @@ static void report_tally(pg_kernel_dump *dump, pg_tally tally, bool fails, const
 {
     if (tally.count)
         pg_graph_notice(dump->graph, fails,
-                        pg_format("%u %s (the first: %s); %s", tally.count, what,
+                        pg_format("%s (%u, the first: %s); %s", what, tally.count,
                                   pg_graph_string(dump->graph, tally.first).at, remedy));
 }
 
@@ -237,9 +237,8 @@ static void describe_dump(pg_kernel_dump *dump, const pg_worker *worker)
     header->micro_steps = 1;
     if (dump->has_statistics) /* C++ streams print six digits; a file of round numbers shows fewer */
         header->resolution = 0.5F * powf(10, 1 - (float)PG_MAX(dump->digits, 6));
-    report_tally(dump, dump->tiled, false, "tensors are in tiled formats, and are not compared", untile);
-    report_tally(dump, dump->shapeless, false,
-                 "tensors are bare device bytes without a shape, and are not compared",
+    report_tally(dump, dump->tiled, false, "tensors in tiled or unknown formats are not compared", untile);
+    report_tally(dump, dump->shapeless, false, "tensors that are bare device bytes are not compared",
                  "dump again with \"file_format\": \"npy\"");
     report_tally(dump, dump->undecoded, true,
                  "overflow records are not decoded, so their kernels are unknown", decode);

@@ -163,6 +163,8 @@ pg_status pg_grow_scopes(pg_kernel_dump *dump, pg_error *err)
         if (*scope == PG_NONE)
             *scope = scope_of(&grower, &dump->scratch, kernel);
         adopt(&grower, kernel, *scope);
+        if (pg_view_contains(pg_node_op(graph, kernel), "Grad"))
+            graph->nodes.at[kernel].direction = PG_BACKWARD;
     }
     uint32_t *parents = pg_alloc_ids(graph->nodes.count);
     for (uint32_t node = 0; node < graph->nodes.count; node++)

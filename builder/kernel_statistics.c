@@ -134,7 +134,7 @@ static uint64_t parse_shape(struct table *table)
     table->shape.size = 0;
     if (pg_csv_is_missing(text))
         return whole_number(table, ELEMENTS, 0x1p63, 0);
-    if (*text.at == '-' && text.size > 1)
+    if (*text.at == '-' && text.size > 1 && !strchr(text.at, 'x'))
         pg_csv_fail(
             &table->csv,
             "the shape is '%.60s'; a spreadsheet took its parentheses for a minus sign: use the original "

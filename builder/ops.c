@@ -23,9 +23,9 @@ static const struct {
      " topk argmax argmin argsort sort max min kthvalue median multinomial nonzero where unique eq ne "
      "lt le gt ge sign round floor ceil trunc bucketize searchsorted maskedselect moegatingtopk "
      "moegatingtopksoftmax "},
-    {PG_OP_GATES,
-     " relu relu6 leakyrelu prelu threshold hardtanh hardsigmoid hardswish maxpool1d maxpool2d maxpool3d "
-     "adaptivemaxpool2d clamp clampmin clampmax abs max min amax amin maximum minimum topk "},
+    {PG_OP_GATES, " relu relu6 leakyrelu prelu threshold hardtanh hardsigmoid hardswish maxpool maxpool1d "
+                  "maxpool2d maxpool3d "
+                  "adaptivemaxpool2d clamp clampmin clampmax abs max min amax amin maximum minimum topk "},
     {PG_OP_CANCELS, " sum mean add sub cumsum dot allreduce "},
     {PG_OP_CANCELS_BACK, " batchnorm layernorm groupnorm instancenorm rmsnorm softmax logsoftmax "},
     {PG_OP_FILLS, " full fulllike newfull fill maskedfill where triu tril tensor astensor setitem pad "},
@@ -129,6 +129,24 @@ bool pg_is_communication(pg_view name)
     return pg_view_starts(name, "Distributed.") || pg_view_starts(name, "MintDistributed.");
 }
 
+/* A kernel's type adds to its op's name: SoftmaxV2, ReduceSumD, ReluGrad. It gets no buffers among its
+ * inputs. */
+static uint32_t kernel_traits(pg_view type)
+{
+    uint32_t traits = pg_op_traits(type);
+
+    for (size_t size = 0; !traits && size != type.size; traits = pg_op_traits(type)) {
+        size = type.size;
+        if (pg_view_ends(type, "Grad"))
+            type.size -= strlen("Grad");
+        else if (size > 2 && type.at[size - 2] == 'V' && isdigit((unsigned char)type.at[size - 1]))
+            type.size -= 2;
+        else
+            type.size -= pg_view_ends(type, "D");
+    }
+    return traits & ~(uint32_t)PG_OP_IGNORES_FIRST;
+}
+
 uint32_t *pg_stem_traits(const pg_graph *graph)
 {
     /* ReLU, LayerNorm and Dropout are what their names say; a module called Empty or Scatter need not be. */
@@ -142,7 +160,7 @@ uint32_t *pg_stem_traits(const pg_graph *graph)
         uint32_t *known = pg_map_at(&by_op, stem->op, PG_NONE);
 
         if (*known == PG_NONE)
-            *known = pg_op_traits(pg_graph_string(graph, stem->op));
+            *known = (graph->kernels.count ? kernel_traits : pg_op_traits)(pg_graph_string(graph, stem->op));
         traits[i] = stem->path ? *known & module_traits : *known;
         if (pg_is_communication(name))
             traits[i] |= PG_OP_COMMUNICATES;

@@ -117,8 +117,8 @@ def write_acl(folder, kernels):
         write_lines(
             folder / f"{stem(kernel, task)}.csv",
             [
-                "Input/Output,Index,Data Size,Data Type,Format,Shape,Count,Max Value,Min Value,Avg Value,l2norm,Nan Count,"
-                "Negative Inf Count,Positive Inf Count",
+                "Input/Output,Index,Data Size,Data Type,Format,Shape,Count,Max Value,Min Value,Avg Value,l2norm,"
+                "Nan Count,Negative Inf Count,Positive Inf Count",
                 *(
                     f"{io.title()},{index},{acl_cells(tensor)},{len(tensor.values)},{','.join(statistics(tensor))}"
                     for io, index, tensor in slots(kernel)

@@ -152,6 +152,11 @@ class Statistics(Case):
         )
         self.assertEqual(suspects(result), [("Default_Add-op0.2", "error-jumps")])
 
+    def test_a_collective_kernels_first_input_is_its_data(self):
+        names = ["Default/Add-op0", "Default/AllGather-op1"]
+        result = summary("build", write_mindspore(self.new_folder(), poisoned(chain(names), 0, math.nan)))
+        self.assertEqual(suspects(result), [("Default_Add-op0", "non-finite")])
+
     def table(self, heading, *rows):
         write_lines(
             folder := self.new_folder() / "statistic.csv",
@@ -352,4 +357,4 @@ class OverflowRecords(Case):
         (self.folder / f"Opdebug.Node_OpDebug.3.7.{START}").write_bytes(bytes(64))
         problems = "\n".join(summary("build", self.folder, expect=1)["problems"])
         self.assertIn("task 99 of stream 7", problems)
-        self.assertRegex(problems, f"1 overflow record.*Opdebug.Node_OpDebug.3.7.{START}.*msaccucmp.py convert")
+        self.assertRegex(problems, f"not decoded.*1, the first: .*Opdebug.Node_OpDebug.3.7.{START}.*msaccucmp.py convert")
