@@ -187,10 +187,13 @@ void pg_try_input(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, 
                           is_discrete(form) ? 0 : trial->epsilon};
     float excess =
         pg_level_error(measured) > 0
-            ? pg_excess(measured,
-                        pg_allowed_level(trial,
-                                         pg_level_times(pg_expected_level(&subject, known),
-                                                        subject.traits ? pg_cancellation_gain(&subject) : 1)))
+            ? pg_excess(
+                  measured,
+                  pg_allowed_level(trial, pg_level_times(pg_expected_level(&subject, known),
+                                                         subject.traits
+                                                             ? pg_cancellation_gain(
+                                                                   &subject, value_on(trial, pair, PG_GOLDEN))
+                                                             : 1)))
             : 0;
 
     if (pair->differences & PG_DIFFERS_IN_FINITENESS) {
@@ -245,7 +248,8 @@ static bool has_crept_up(const pg_trial *trial, const pg_slot_pair *pair, pg_lev
            court->target->nodes.at[trial->node].direction == PG_FORWARD &&
            !trial->ambience->has_seen_backward &&
            pg_cancellation_gain(
-               &(pg_subject){court->target, pair->slot[PG_TARGET], trial->node, trial->traits}) < 2;
+               &(pg_subject){court->target, pair->slot[PG_TARGET], trial->node, trial->traits},
+               value_on(trial, pair, PG_GOLDEN)) < 2;
 }
 
 void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess)

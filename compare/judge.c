@@ -188,7 +188,8 @@ static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
                           trial->traits, trial->epsilon};
     uint64_t elements = pg_slot_form(court->target, slot)->elements;
     pg_level measured = measure(court, pair), received = trial->received.level;
-    float gain = pair->error > 0 ? pg_cancellation_gain(&subject) : 1, excess = 0;
+    const pg_value *golden = pg_slot_value(court->golden, pair->slot[PG_GOLDEN]);
+    float gain = pair->error > 0 ? pg_cancellation_gain(&subject, golden) : 1, excess = 0;
 
     if (pair->error >= trial->verdict->output_error) {
         trial->verdict->output_error = pair->error;
@@ -210,6 +211,12 @@ static bool hear_result(pg_trial *trial, const pg_slot_pair *pair)
         pg_try_result(trial, pair, measured, excess);
     if (node->direction == PG_BACKWARD && trial->traits & PG_OP_GATES && producer == PG_NONE)
         measured = pg_level_after_flips(measured, trial->epsilon, elements);
+    if (producer == PG_NONE && pg_level_error(pg_level_max(measured, received)) > 0) {
+        pg_level latent = pg_latent_level(&subject, golden, received);
+
+        measured = pg_level_max(measured, latent);
+        court->node_levels[trial->node] = pg_level_max(court->node_levels[trial->node], latent);
+    }
     court->slot_levels[slot] = pg_carried_level(
         measured, producer == PG_NONE ? received : court->slot_levels[producer], trial->epsilon);
     /* What is left after terms cancel is all noise, and says nothing of other tensors. */

@@ -11,8 +11,9 @@ static const float accumulation_ulps = 32;                         /* of float32
 static const float bulk_floor_ulps = 0.4F, extreme_floor_ulps = 2; /* of the narrowest type */
 static const float grain_ulps = 0.7F; /* what each element is off by in that type */
 static const float bulk_memory = 0.8F,
-                   extreme_memory = 0.85F; /* the share of an error that outlives one op */
+                   extreme_memory = 0.88F; /* the share of an error that outlives one op */
 static const float extreme_growth = 1.5F, averaging_margin = 1.2F;
+static const float backward_extreme_growth = 3; /* gradients have long tails, as where a tanh saturates */
 static const float spread_floor_ulps = 0.5F, peak_floor_ulps = 1.5F, spread_growth = 1.2F;
 static const float typical_share = 0.4F; /* of the largest magnitude, in the elements that count */
 static const float hidden_gain = 3;
@@ -29,6 +30,16 @@ pg_level pg_noise_floor(float epsilon, uint64_t elements)
                       PG_MAX(epsilon * extreme_floor_ulps, 3 * accumulation),
                       PG_MAX(epsilon * spread_floor_ulps, accumulation),
                       PG_MAX(epsilon * peak_floor_ulps, 3 * accumulation)};
+}
+
+static bool is_backward(const pg_subject *subject)
+{
+    return subject->graph->nodes.at[subject->node].direction == PG_BACKWARD;
+}
+
+static bool is_softmax(const pg_subject *subject)
+{
+    return subject->traits & PG_OP_STEEP && subject->traits & PG_OP_CANCELS_BACK;
 }
 
 static double largest_magnitude(const pg_value *value)
@@ -133,9 +144,10 @@ pg_level pg_expected_level(const pg_subject *subject, pg_level received)
     float peak = PG_MAX(per_element, received.peak), averaged = peak * (float)PG_MIN(share, 1);
     float bulk = PG_MAX(received.bulk, averaged),
           spread = received.spread > 0 ? received.spread : per_element;
-    return pg_level_max(
-        (pg_level){bulk, peak * extreme_growth, PG_MAX(spread, bulk) * spread_growth, peak * extreme_growth},
-        floor);
+    return pg_level_max((pg_level){bulk,
+                                   peak * (is_backward(subject) ? backward_extreme_growth : extreme_growth),
+                                   PG_MAX(spread, bulk) * spread_growth, peak * extreme_growth},
+                        floor);
 }
 
 float pg_room_after(pg_state cause)
@@ -163,14 +175,60 @@ pg_level pg_carried_level(pg_level measured, pg_level received, float epsilon)
     return pg_level_max(measured, kept);
 }
 
-float pg_cancellation_gain(const pg_subject *subject)
+static double larger_norm(const pg_subject *subject, const pg_value *golden)
+{
+    return fmax(pg_slot_value(subject->graph, subject->slot)->stats[PG_NORM], golden->stats[PG_NORM]);
+}
+
+/* A softmax's backward is p * (g - sum(p * g)), which cancels where p is sharp or g is even. */
+static double softmax_gain(const pg_subject *subject, const pg_value *golden)
+{
+    const pg_graph *graph = subject->graph;
+    const pg_node *node = &graph->nodes.at[subject->node];
+
+    if (!is_backward(subject) || !is_softmax(subject) || node->twin == PG_NONE ||
+        !pg_slot_is_result(graph, subject->slot))
+        return 1;
+    uint32_t p = pg_first_tensor(graph, node->twin, true), g = pg_first_tensor(graph, subject->node, false);
+    if (p == PG_NONE || g == PG_NONE)
+        return 1;
+    double terms = pg_slot_value(graph, p)->stats[PG_NORM] * pg_slot_value(graph, g)->stats[PG_NORM] /
+                   sqrt((double)pg_slot_form(graph, g)->elements);
+    return isfinite(terms) && terms > 0 ? fmax(1, terms / fmax(larger_norm(subject, golden), 1e-12 * terms))
+                                        : 1;
+}
+
+pg_level pg_latent_level(const pg_subject *subject, const pg_value *golden, pg_level received)
+{
+    const pg_form *form = pg_slot_form(subject->graph, subject->slot);
+    pg_level latent = {0};
+
+    if (is_softmax(subject)) { /* its Max is 1 and its Mean fixed, however wrong the elements */
+        double gain = is_backward(subject) ? softmax_gain(subject, golden)
+                                           : typical_share * argument_magnitude(subject, 0);
+
+        if (gain > extreme_growth)
+            latent.extreme = (float)fmin(gain * PG_MAX(received.extreme, subject->epsilon * grain_ulps), 1);
+        latent.bulk = is_backward(subject) ? typical_share * latent.extreme : 0;
+    }
+    if (form->dtype == PG_DTYPE_FLOAT16) { /* without loss scaling, gradients are subnormal */
+        double rms = larger_norm(subject, golden) / sqrt((double)form->elements);
+        float grain = rms > 0 ? (float)fmin(0x1p-24 / rms, 1) : 0;
+
+        latent = pg_level_max(latent, (pg_level){grain * PG_MIN(grain, 0.5F), grain / 2});
+    }
+    return latent;
+}
+float pg_cancellation_gain(const pg_subject *subject, const pg_value *golden)
 {
     const pg_graph *graph = subject->graph;
     bool backward = graph->nodes.at[subject->node].direction == PG_BACKWARD,
          is_result = pg_slot_is_result(graph, subject->slot);
-    double norm = pg_slot_value(graph, subject->slot)->stats[PG_NORM];
+    double norm = larger_norm(subject, golden);
     double size = (double)pg_slot_form(graph, subject->slot)->elements;
-    double gain = backward && is_result && subject->traits & PG_OP_CANCELS_BACK ? normalising_gain : 1;
+    double gain = backward && is_result && subject->traits & PG_OP_CANCELS_BACK
+                      ? fmax(normalising_gain, softmax_gain(subject, golden))
+                      : 1;
 
     PG_EACH_SLOT (slot, graph, subject->node) {
         if (graph->slots.at[slot].role > PG_KEYWORD || !pg_slot_is_tensor(graph, slot))

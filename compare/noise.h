@@ -36,8 +36,12 @@ pg_level pg_noise_floor(float epsilon, uint64_t elements);
 /* What to expect in the tensor, before cancellation. */
 pg_level pg_expected_level(const pg_subject *subject, pg_level received);
 
-/* By how much cancellation magnifies relative errors on the way from the node's inputs to the tensor. */
-float pg_cancellation_gain(const pg_subject *subject);
+/* By how much cancellation magnifies relative errors on the way from the node's inputs to the tensor. It
+ * takes both runs to show cancellation: a result that is small in one alone is simply wrong. */
+float pg_cancellation_gain(const pg_subject *subject, const pg_value *golden);
+
+/* The error that the tensor's elements must be taken to have, though its statistics cannot show it. */
+pg_level pg_latent_level(const pg_subject *subject, const pg_value *golden, pg_level received);
 
 /* A fault disturbs tensors in ways that their statistics understate, so what follows it needs more room. */
 float pg_room_after(pg_state cause);

@@ -99,6 +99,21 @@ class Noise(RunCase):
         self.assertEqual(self.compare(difference(2e-6), difference(1e-6))["verdict"], "pass")
         self.assertEqual(self.compare(difference(2.0), difference(1.0))["verdict"], "error")
 
+    def test_a_result_that_is_small_in_one_run_alone_has_not_cancelled(self):
+        for op in ("Torch.sub", "Torch.sum", "Torch.mean"):
+            with self.subTest(op):
+                result = self.compare(chain((op, [5.0, 5.1], [0.0])), chain((op, [5.0, 5.1], [4.0])))
+                self.assert_suspects(result, (f"{op}.0.forward", "error", "error-jumps"))
+
+    def test_a_softmax_gradient_is_judged_by_how_much_of_it_cancels(self):
+        def training(gradient):
+            dump = Run()
+            dump.backward(dump.api("Torch.softmax", [1.0], [half(8.0)]), [half(16.0)], [half(gradient)])
+            return dump
+
+        self.assertEqual(self.compare(training(0.012), training(0.01))["verdict"], "pass")
+        self.assertEqual(self.compare(training(2.4), training(2.0))["verdict"], "error")
+
     def test_masks_may_spell_minus_infinity_differently(self):
         def attention(least):
             norm = math.inf if least < -1e30 else -least
