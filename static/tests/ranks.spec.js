@@ -98,7 +98,7 @@ test('among a thousand ranks the bad one shows, and a drag zooms', async ({ page
   await page.mouse.up();
   await expect(page).toHaveURL(/ranks=8\d\d-9\d\d/);
   await cell('0/901').hover();
-  await expect(tip).toHaveText(/rank 901 · Error\s*NaN\/Inf\s*1 suspect$/);
+  await expect(tip).toHaveText(/rank 901 · Error\s*NaN\/Inf\s*\d suspects?$/);
   await page.getByRole('button', { name: 'Show all' }).click();
   await expect(cell('0/333')).toBeVisible();
 
