@@ -16,7 +16,7 @@ static inline uint64_t pg_mix(uint64_t hash, uint64_t word)
 
 static inline uint64_t pg_pack(uint32_t high, uint32_t low)
 {
-    return (uint64_t)high << 32 | low;
+    return high * (UINT64_C(1) << 32) + low; /* clang-tidy 14 misjudges the shift of a widened value */
 }
 
 /* Zero-initialise, and free(index.cells). */

@@ -23,7 +23,7 @@ typedef struct {
 uint32_t pg_make_value(pg_value_maker *maker, pg_value value, pg_form form);
 uint32_t pg_value_without_numbers(pg_value_maker *maker, uint32_t id);
 /* The pieces side by side as one tensor: all of them, or with `distinct` one of each that recurs. */
-uint32_t pg_join_pieces(pg_value_maker *maker, pg_span pieces, bool distinct);
+uint32_t pg_join_pieces(pg_value_maker *maker, pg_span span, bool distinct);
 /* The tensor `times` over, side by side. */
 uint32_t pg_repeat_value(pg_value_maker *maker, uint32_t value, uint32_t times);
 void pg_value_maker_free(pg_value_maker *maker);
