@@ -3,7 +3,6 @@ import argparse
 import json
 import os
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,7 +17,8 @@ import os, sys, time
 start = time.perf_counter()
 quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
 _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024, os.waitstatus_to_exitcode(status))
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024,
+      os.waitstatus_to_exitcode(status))
 """
 LARGE, MEDIUM, TINY = (8192, 4096), (128, 4096), (16, 64)
 
@@ -29,6 +29,13 @@ class Case(NamedTuple):
     shape: tuple[int, int]
     files: int
     transposed: tuple[bool, bool] = (False, False)
+
+
+class Timing(NamedTuple):
+    seconds: float
+    cpu: float
+    peak: float
+    status: float
 
 
 FP32, BF16 = ("float32", "float32"), ("bfloat16", "bfloat16")
@@ -69,14 +76,15 @@ def write_side(folder: Path, case: Case, side: int) -> None:
     (folder / "stack.json").write_text("{}")
 
 
-def timed(root: Path, command: list[str], cold: bool) -> tuple[float, int]:
+def timed(root: Path, command: list[str], cold: bool) -> Timing:
     for path in root.glob("*/*/*") if cold else ():
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    seconds, peak, status = subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *command], cwd=root).split()
-    if int(status):
-        sys.exit(f"{command[0]} exited with {int(status)}")
-    return float(seconds), int(peak)
+    printed = subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *command], cwd=root)
+    timing = Timing(*map(float, printed.split()))
+    if timing.status:
+        sys.exit(f"{command[0]} exited with {timing.status:.0f}")
+    return timing
 
 
 def measure(case: Case, binary: Path, repeats: int) -> str:
@@ -89,9 +97,9 @@ def measure(case: Case, binary: Path, repeats: int) -> str:
         commands = [str(binary), "compare", "t", "g"], ["cat", *(str(path.relative_to(root)) for path in files)]
         warm, cold = ([[timed(root, command, is_cold) for command in commands] for _ in range(count)]
                       for is_cold, count in ((False, repeats), (True, 3)))
-        rate = sum(path.stat().st_size for path in files) / statistics.median(ours[0] for ours, _ in warm) / 1e9
-    ratios = " | ".join(f"{statistics.median(ours[0] / cat[0] for ours, cat in runs):.2f}" for runs in (warm, cold))
-    return f"{rate:.1f} | {ratios} | {max(ours[1] for ours, _ in warm) / 1e6:.0f}"
+    ratios = [min(ours.seconds for ours, _ in runs) / min(cat.seconds for _, cat in runs) for runs in (warm, cold)]
+    ratios.append(min(ours.cpu for ours, _ in warm) / min(cat.cpu for _, cat in warm))
+    return " | ".join(f"{ratio:.1f}" for ratio in ratios) + f" | {max(ours.peak for ours, _ in warm) / 1e6:.0f}"
 
 
 def main() -> None:
@@ -100,7 +108,7 @@ def main() -> None:
     parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "precigraph")
     parser.add_argument("--repeats", type=int, default=7)
     options = parser.parse_args()
-    print("| Files | GB/s, warm | Time over cat's, warm | Cold | Peak MB |\n|---|--:|--:|--:|--:|")
+    print("| Files | Time over cat's, warm | Cold | CPU time over cat's | Peak MB |\n|---|--:|--:|--:|--:|")
     for name, case in CASES.items():
         if options.only in name:
             print(f"| {name} | {measure(case, options.bin.resolve(), options.repeats)} |", flush=True)

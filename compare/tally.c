@@ -5,13 +5,6 @@
 
 #include "compare/metrics.h"
 
-double pg_element_error(double a, double b)
-{
-    double error = fabs(a - b);
-
-    return !isnan(error) ? error : a == b || (isnan(a) && isnan(b)) ? 0 : INFINITY;
-}
-
 static void add_sums(pg_sums *total, const pg_sums *part)
 {
     total->aa += part->aa;

@@ -1,6 +1,8 @@
 /* compare/tally.h: what one pass over two tensors, or over a share of them, adds up. */
 #ifndef PG_COMPARE_TALLY_H
 #define PG_COMPARE_TALLY_H
+#include <math.h>
+
 #include "compare/tiles.h"
 
 /* Zero-initialise. Places with a NaN or Inf on either side count as zeros on both. */
@@ -18,5 +20,10 @@ void pg_tally_merge(pg_tally *tally, const pg_tally *later);
 void pg_tally_conclude(pg_tensor_pair *out, const pg_tally *tally);
 
 /* |a - b|; 0 for the same NaN or Inf on both sides, and infinite for any other. */
-double pg_element_error(double a, double b);
+static inline double pg_element_error(double a, double b)
+{
+    double error = fabs(a - b);
+
+    return !isnan(error) ? error : a == b || (isnan(a) && isnan(b)) ? 0 : INFINITY;
+}
 #endif

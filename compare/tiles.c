@@ -240,7 +240,7 @@ static const char *gather(pg_tiles *tiles, pg_side side, const struct reading *r
 
 bool pg_tiles_load(pg_tiles *tiles, uint64_t index)
 {
-    struct reading reading;
+    struct reading reading = {0};
 
     tiles->numbers = tiles->file[PG_TARGET].element.parts;
     for (pg_axis *axis = tiles->axes; axis < tiles->axes + tiles->rank; axis++) {

@@ -40,8 +40,9 @@ static struct track track_of(const pg_heat_axis *axis, const pg_tiles *tiles, ui
                           axis->size > 1 && tiles->axes[0].place_stride == axis->place_stride};
 }
 
-static void count_errors(pg_canvas *canvas, const pg_framing *framing, const pg_tiles *tiles,
-                         double numbers[PG_SIDE_COUNT][PG_BLOCK], size_t first, size_t count)
+static void count_errors(pg_canvas *restrict canvas, const pg_framing *restrict framing,
+                         const pg_tiles *tiles, double numbers[PG_SIDE_COUNT][PG_BLOCK], size_t first,
+                         size_t count)
 {
     unsigned paired = tiles->file[PG_TARGET].element.parts == 2;
     size_t run = (tiles->rank ? tiles->axes[0].extent : 1) << paired;

@@ -37,8 +37,8 @@ class Pictures(ViewerCase, TensorCase):
     def test_threads_share_a_large_tensor(self):
         shape, row = (3000, 1000), encode([1.0] * 1000, "float32")
         header, odd = npy_header("<f4", shape), encode([1.0] * 999 + [3.0], "float32")
-        viewer = self.view(*self.outputs((Stored(header + row * 2999 + odd, shape), Stored(header + row * 3000, shape))))
-        found = viewer.ask("pictures", node=NODE)
+        pair = Stored(header + row * 2999 + odd, shape), Stored(header + row * 3000, shape)
+        found = self.view(*self.outputs(pair)).ask("pictures", node=NODE)
         self.assertEqual((found["errors"]["equal"], found["heat"]["errors"][-1], sum(found["heat"]["errors"])),
                          (2_999_999, 2, 2))
         self.assertEqual(found["worst"], [{"index": [2999, 999], "target": 3, "golden": 1, "error": 2}])
