@@ -199,7 +199,8 @@ static bool stem_passes(struct sieve *sieve, const pg_graph *graph, uint32_t nod
     if (!kernel)
         return matches(sieve, TYPE, stem) || passes; /* Functional.linear is a type, too */
     sieve->full_name.size = 0;
-    pg_kernel_full_name(&sieve->full_name, graph, node);
+    if (kernel->true_name || sieve->patterns.count) /* else it would only flatten to the stem */
+        pg_kernel_full_name(&sieve->full_name, graph, node);
     passes |= matches(sieve, NAME, pg_text_view(&sieve->full_name));
     for (uint32_t i = 0; i < kernel->originals.count; i++)
         passes |= matches(sieve, NAME, pg_kernel_word(graph, kernel->originals, i));
@@ -228,7 +229,8 @@ static void mark_side(struct sieve *sieve, const pg_graph *graph, uint8_t *marks
 
         if (*stem == PG_NONE)
             *stem = stem_passes(sieve, graph, node) || !(filter->asks_for[TYPE] || filter->asks_for[NAME]);
-        bool passes = matches(sieve, NAME, pg_node_name(graph, node)) || *stem;
+        bool is_its_stem = pg_node_kernel(graph, node) && !graph->nodes.at[node].call;
+        bool passes = (!is_its_stem && matches(sieve, NAME, pg_node_name(graph, node))) || *stem;
         marks[node] =
             has_task_class(filter, pg_node_kernel(graph, node)) && passes ? PG_SHOWN : PG_FILTERED_OUT;
     }

@@ -1,10 +1,8 @@
 /* Chooses what to dump again, and estimates from the first dump how large the second will be. */
 #include <libgen.h>
 
-#include "base/files.h"
 #include "base/json_write.h"
 #include "builder/kernel.h"
-#include "report/edits.h"
 #include "report/query.h"
 #include "report/redump_choice.h"
 
@@ -433,58 +431,5 @@ pg_status pg_plan_redump(json_t **out, const json_t *summary, pg_graph_source gr
     pg_map_free(&planner.ranks);
     free(planner.found);
     free(text.at);
-    return status;
-}
-
-struct stored_graphs {
-    pg_result *result;
-    pg_edited edited;
-    uint32_t index;
-};
-
-static pg_status open_stored(const pg_comparison **out, void *context, uint32_t index, pg_error *err)
-{
-    struct stored_graphs *stored = context;
-    pg_status status = PG_OK;
-
-    if (!stored->edited.comparison || stored->index != index) {
-        pg_edited_free(&stored->edited);
-        status = pg_edited_load(&stored->edited, stored->result, stored->index = index, err);
-    }
-    *out = stored->edited.comparison;
-    return status;
-}
-
-static pg_status write_files(const json_t *files, const char *folder, pg_error *err)
-{
-    pg_status status = PG_OK;
-
-    for (size_t i = 0; i < json_array_size(files) && status == PG_OK; i++) {
-        const json_t *file = json_array_get(files, i);
-        char *path = pg_join_path(folder, json_string_value(json_object_get(file, "name"))),
-             *copy = pg_copy_string(path);
-
-        if ((status = pg_make_folders(dirname(copy), err)) == PG_OK)
-            status = pg_write_file(path, pg_view_of(json_string_value(json_object_get(file, "text"))), err);
-        free(path);
-        free(copy);
-    }
-    return status;
-}
-
-pg_status pg_redump(json_t **plan, const char *result_folder, const pg_options *options, pg_error *err)
-{
-    struct stored_graphs stored = {0};
-    pg_status status = pg_result_open_edited(&stored.result, result_folder, err);
-
-    *plan = NULL;
-    if (status == PG_OK)
-        status = pg_plan_redump(plan, stored.result->summary, (pg_graph_source){open_stored, &stored},
-                                &options->redump, err);
-    if (status == PG_OK &&
-        (status = write_files(json_object_get(*plan, "files"), options->output, err)) != PG_OK)
-        json_decref(*plan);
-    pg_edited_free(&stored.edited);
-    pg_result_free(stored.result);
     return status;
 }

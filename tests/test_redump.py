@@ -140,6 +140,16 @@ class ApiDumps(RedumpCase):
         self.assertIn("no node named 'x'", self.refused("redump", self.folder / "result", "-o", output, "--node", "x"))
         self.assertFalse(output.exists())
 
+    def test_only_its_own_files_are_replaced(self):
+        self.compare(*self.toys(LAYERS, fault=api("cos")))
+        words, config = ["redump", self.folder / "result", "-o", self.folder / "out"], self.folder / "out/config.json"
+        run(*words, expect=0)
+        run(*words, "--task", "statistics", expect=0)
+        self.assertEqual(read_json(config)["task"], "statistics")
+        config.write_text('{"task": "mine"}')
+        self.assertIn("would be lost", self.refused(*words))
+        self.assertEqual(read_json(config), {"task": "mine"})
+
     def test_a_name_from_a_dump_is_no_path(self):
         name = "Torch./../../x.0.forward"
         self.compare(*self.toys([name], fault=name))
