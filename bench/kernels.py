@@ -52,10 +52,10 @@ def measure(binary: Path, rows: int, runs: int, shift: int, repeats: int) -> str
         printed = subprocess.run([*command, "--json"], cwd=folder, capture_output=True, check=False).stdout
         if json.loads(printed)["suspects"][0]["node"] != name_of(wrong):
             sys.exit("the first suspect is not the wrong kernel")
-        timings = [subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *command, "-o", f"result{index}"],
-                                           cwd=folder).split() for index in range(repeats)]
-    return (f"{statistics.median(float(timing[0]) for timing in timings):.2f} | "
-            f"{max(int(timing[1]) for timing in timings) / 1e6:.0f}")
+        timings = [subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *command], cwd=folder).split()
+                   for _ in range(repeats)]
+    wall, cpu, peak = (statistics.median(float(timing[column]) for timing in timings) for column in range(3))
+    return f"{wall:.2f} | {cpu:.2f} | {peak / 1e6:.0f}"
 
 
 def main() -> None:
@@ -64,7 +64,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, default=1_000_000, help="on each side")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
-    print("| Dump | Seconds | Peak MB |\n|---|--:|--:|")
+    print("| Dump | Seconds | CPU seconds | Peak MB |\n|---|--:|--:|--:|")
     for name, (runs, shift) in CASES.items():
         print(f"| {name} | {measure(options.bin.resolve(), options.rows, runs, shift, options.repeats)} |", flush=True)
 
