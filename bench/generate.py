@@ -214,7 +214,16 @@ def unique(r: Recorder, nodes: int) -> None:
         r.tape.clear()
 
 
-SHAPES = {shape.__name__: shape for shape in (layered, flat, deep, unique)}
+def long(r: Recorder, nodes: int) -> None:
+    """Names of 500 characters that differ only at their ends."""
+    prefix = "wrapped_module." * 33
+    x = r.tensor(HIDDEN, exact=True)
+    while r.nodes < nodes:
+        x = r.module(f"{prefix}layer{r.nodes % 1000}.MLP", x, lambda x: r.api(FAULTY_OP, x))
+        r.tape.clear()
+
+
+SHAPES = {shape.__name__: shape for shape in (layered, flat, deep, unique, long)}
 
 
 def write_worker(folder: Path, shape: str, nodes: int, seed: str, noisy: bool,

@@ -1,8 +1,9 @@
 #include "builder/ops.h"
 
 #include <ctype.h>
+#include <pthread.h>
 
-/* Lists of canonical spellings, each word between spaces. */
+/* Lists of canonical spellings. */
 static const struct {
     uint32_t trait;
     const char *ops;
@@ -83,14 +84,46 @@ static const char *const synonyms[] = {
     "promptflashattention ",
 };
 
-static bool lists(const char *words, pg_view word)
+/* Every word of the two tables. */
+static pg_pool words;
+static PG_VEC(struct word_entry {
+    uint32_t traits;
+    uint32_t spelling; /* a word */
+}) entries;
+
+/* The first word of the list spells the others if `trait` is 0. */
+static void learn_words(const char *list, uint32_t trait)
 {
-    for (const char *at = words; word.size && (at = memmem(at, strlen(at), word.at, word.size)); at++)
-        if (at > words && at[-1] == ' ' && at[word.size] == ' ')
-            return true;
-    return false;
+    uint32_t first = PG_NONE;
+
+    for (size_t size; (size = strcspn(list += strspn(list, " "), " ")); list += size) {
+        uint32_t word = pg_pool_intern(&words, (pg_view){list, size});
+
+        if (word == entries.count)
+            PG_PUSH(entries, {0, word});
+        first = first == PG_NONE ? word : first;
+        entries.at[word].traits |= trait;
+        if (!trait)
+            entries.at[word].spelling = first;
+    }
 }
 
+static void learn_tables(void)
+{
+    for (size_t i = 0; i < PG_COUNT(traits_table); i++)
+        learn_words(traits_table[i].ops, traits_table[i].trait);
+    for (size_t i = 0; i < PG_COUNT(synonyms); i++)
+        learn_words(synonyms[i], 0);
+}
+
+static const struct word_entry *entry_of(pg_view word)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, learn_tables);
+    uint32_t id = pg_pool_find(&words, word);
+    return id == PG_NONE ? NULL : &entries.at[id];
+}
 void pg_canonical_op(pg_text *out, pg_view op)
 {
     pg_view name = pg_take_last_segment(&op);
@@ -103,27 +136,23 @@ void pg_canonical_op(pg_text *out, pg_view op)
     for (size_t i = pg_view_starts(name, "npu_") ? 4 : 0; i < name.size; i++)
         if (name.at[i] != '_')
             pg_text_add_char(out, (char)tolower((unsigned char)name.at[i]));
-    for (size_t i = 0; i < PG_COUNT(synonyms) && out->size > start; i++) {
-        if (lists(synonyms[i], (pg_view){out->at + start, out->size - start})) {
-            out->size = start;
-            pg_text_add_view(out, (pg_view){synonyms[i] + 1, strcspn(synonyms[i] + 1, " ")});
-            return;
-        }
+    const struct word_entry *entry =
+        out->size > start ? entry_of((pg_view){out->at + start, out->size - start}) : NULL;
+    if (entry) {
+        out->size = start;
+        pg_text_add_view(out, pg_pool_get(&words, entry->spelling));
     }
 }
 
 uint32_t pg_op_traits(pg_view op)
 {
     pg_text canonical = {0};
-    uint32_t traits = 0;
 
     pg_canonical_op(&canonical, op);
-    for (size_t i = 0; i < PG_COUNT(traits_table); i++)
-        traits |= lists(traits_table[i].ops, pg_text_view(&canonical)) ? traits_table[i].trait : 0;
+    const struct word_entry *entry = canonical.size ? entry_of(pg_text_view(&canonical)) : NULL;
     free(canonical.at);
-    return traits;
+    return entry ? entry->traits : 0;
 }
-
 bool pg_is_communication(pg_view name)
 {
     return pg_view_starts(name, "Distributed.") || pg_view_starts(name, "MintDistributed.");

@@ -9,7 +9,13 @@ typedef struct {
 /* Returns the text before the separator and leaves the text after it; all of it, if there is none. */
 static pg_view take_until(pg_view *text, const char *separator)
 {
-    const char *found = memmem(text->at, text->size, separator, strlen(separator));
+    const char *end = text->at + text->size, *found = text->at;
+
+    /* memmem() spends longer on setting up than such short texts take. */
+    while ((found = memchr(found, *separator, (size_t)(end - found))) &&
+           !pg_view_starts((pg_view){found, (size_t)(end - found)}, separator))
+        found++;
+
     pg_view before = {text->at, found ? (size_t)(found - text->at) : text->size};
     size_t taken = found ? before.size + strlen(separator) : text->size;
 
