@@ -41,6 +41,8 @@ static uint8_t scalar_differences(const struct pairing *pairing, const pg_value 
 
     if (same_text(pairing, a->text, b->text))
         return 0;
+    if (a->stat_types[PG_MAXIMUM] == PG_STAT_INTEGER && b->stat_types[PG_MAXIMUM] == PG_STAT_INTEGER)
+        return PG_DIFFERS_IN_VALUE; /* a seed has more digits than a double */
     if (a->stat_types[PG_MAXIMUM] && b->stat_types[PG_MAXIMUM])
         return a->stats[PG_MAXIMUM] == b->stats[PG_MAXIMUM] ? 0 : PG_DIFFERS_IN_VALUE;
     if (names_a_device(target, a) && names_a_device(golden, b)) /* the whole point of a port */

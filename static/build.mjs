@@ -1,6 +1,7 @@
 // node build.mjs OUTDIR: writes index.html, app.js and app.css, which the binary embeds.
-import { build } from 'esbuild';
-import { copyFile, mkdir, writeFile } from 'node:fs/promises';
+// It must run on Node.js 12, which Ubuntu 22.04 has: no top-level await.
+import esbuild from 'esbuild';
+import { copyFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -11,7 +12,7 @@ if (process.argv.length !== 3) {
 const here = fileURLToPath(new URL('.', import.meta.url));
 const outdir = resolve(process.argv[2]);
 
-const { outputFiles } = await build({
+const { outputFiles } = esbuild.buildSync({
   absWorkingDir: here,
   entryPoints: [
     { in: 'src/main.tsx', out: 'app' },
@@ -26,11 +27,11 @@ const { outputFiles } = await build({
   write: false,
 });
 
-await mkdir(outdir, { recursive: true });
+mkdirSync(outdir, { recursive: true });
 for (const file of outputFiles) {
   // The HTML export holds both files inline, where these would end the element early.
   const unsafe = /<\/script|<\/style|<!--/i.exec(file.text);
   if (unsafe) throw new Error(`${file.path} contains ${unsafe[0]}`);
-  await writeFile(file.path, file.contents);
+  writeFileSync(file.path, file.contents);
 }
-await copyFile(join(here, 'src/index.html'), join(outdir, 'index.html'));
+copyFileSync(join(here, 'src/index.html'), join(outdir, 'index.html'));

@@ -31,6 +31,7 @@ class FalsePasses(RunCase):
             "bool": (tensor(Max=True, **flag), tensor(Max=False, **flag)),
             "0-d": (tensor(2.0, (), Max=2.0, Min=2.0, Mean=2.0), tensor(1.0, (), Max=1.0, Min=1.0, Mean=1.0)),
             "float scalar": ((2.5,), (1.5,)),
+            "long integer": ((2**63 + 1,), (2**63,)),
             "bool scalar": ((True,), (False,)),
             "no tensor where one is due": (None, 4.0),
         }
@@ -43,6 +44,14 @@ class FalsePasses(RunCase):
         self.assert_suspects(
             self.compare(one_op(NAN, "Tensor.to"), one_op(1.0, "Tensor.to")),
             ("Tensor.to.0.forward", "error", "non-finite"),
+        )
+
+    def test_a_nan_from_a_sum_is_one_suspect(self):
+        def sums(middle, last):
+            return chain(("Torch.add", [1.0], [middle]), ("Torch.add", [middle], [last]))
+
+        self.assert_suspects(
+            self.compare(sums(NAN, NAN), sums(2.0, 3.0)), ("Torch.add.0.forward", "error", "non-finite")
         )
 
     def test_nan_in_both_runs_does_not_pass(self):
