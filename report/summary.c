@@ -173,6 +173,50 @@ static void write_counts(pg_text *out, const pg_comparison *comparison)
     pg_json_end_object(out);
 }
 
+/* The module's nodes if none of them has a partner; else 0, as for a wrapper. */
+static uint32_t size_if_unmatched(const pg_comparison *comparison, pg_side side, uint32_t module,
+                                  pg_ids *scratch)
+{
+    scratch->count = 0;
+    PG_PUSH(*scratch, module);
+    for (uint32_t i = 0; i < scratch->count; i++) {
+        uint32_t node = scratch->at[i];
+
+        if (pg_match_of(comparison, side, node))
+            return 0;
+        PG_EACH_CHILD (child, comparison->graph[side], node)
+            PG_PUSH(*scratch, *child);
+    }
+    return scratch->count;
+}
+
+/* Unmatched nodes only lower the coverage, so a missing layer could pass unseen. */
+static void write_unmatched_notice(pg_text *out, const pg_comparison *comparison, pg_side side)
+{
+    const pg_graph *graph = comparison->graph[side];
+    uint32_t largest = PG_NONE, most = 0;
+    pg_ids scratch = {0};
+
+    for (uint32_t id = PG_ROOT + 1; id < graph->nodes.count; id++) {
+        const pg_node *node = &graph->nodes.at[id];
+
+        if (node->kind != PG_MODULE || node->direction != PG_FORWARD || node->recomputed ||
+            node->parent == PG_NONE ||
+            (node->parent != PG_ROOT && !pg_match_of(comparison, side, node->parent)))
+            continue;
+        uint32_t size = size_if_unmatched(comparison, side, id, &scratch);
+        largest = size > most ? id : largest;
+        most = PG_MAX(most, size);
+    }
+    free(scratch.at);
+    if (largest == PG_NONE)
+        return;
+    char *text = pg_format("the largest module that only the %s run has is %s", pg_side_names[side],
+                           pg_node_name(graph, largest).at);
+    pg_json_string(out, NULL, text);
+    free(text);
+}
+
 static void write_notices(pg_text *out, const pg_comparison *comparison, bool fails)
 {
     pg_json_array(out, fails ? "problems" : "notices");
@@ -182,6 +226,8 @@ static void write_notices(pg_text *out, const pg_comparison *comparison, bool fa
                 pg_json_view(out, NULL, pg_graph_string(comparison->graph[side], notice->text));
     if (!fails)
         pg_write_tensor_notice(out, comparison);
+    for (pg_side side = 0; side < PG_SIDE_COUNT && !fails && comparison->graph[PG_GOLDEN]; side++)
+        write_unmatched_notice(out, comparison, side);
     pg_json_end_array(out);
 }
 
@@ -261,6 +307,23 @@ static void merge_suspects(json_t *summary, const json_t *graph, const json_t *f
     json_object_set_new(summary, "suspects", merged);
 }
 
+/* The graphs of a job mostly have the same things to say. */
+static void add_new_notices(json_t *known, const json_t *fresh)
+{
+    enum { REMEMBERED = 256 };
+    json_t *notice;
+    size_t index;
+
+    json_array_foreach (fresh, index, notice) {
+        size_t count = json_array_size(known), same = count - PG_MIN(count, REMEMBERED);
+
+        while (same < count && !json_equal(json_array_get(known, same), notice))
+            same++;
+        if (same == count)
+            json_array_append(known, notice);
+    }
+}
+
 json_t *pg_summary_put_graph(json_t *summary, json_t *digest)
 {
     json_t *graphs = json_object_get(summary, "graphs"), *graph = json_object_get(digest, "graph"),
@@ -278,7 +341,7 @@ json_t *pg_summary_put_graph(json_t *summary, json_t *digest)
         json_object_update(entry, graph);
     } else {
         json_array_insert(graphs, index, entry = graph);
-        json_array_extend(json_object_get(summary, "notices"), json_object_get(digest, "notices"));
+        add_new_notices(json_object_get(summary, "notices"), json_object_get(digest, "notices"));
     }
     merge_suspects(summary, graph, json_object_get(digest, "suspects"));
     json_decref(digest);

@@ -278,6 +278,18 @@ class Causes(RunCase):
         self.assertEqual((suspect["verdict"], suspect["facts"]["other"]), ("error", "Torch.div.0.forward"))
         self.assertIn("only the golden run calls", suspect["reason"])
 
+    def test_a_layer_that_one_run_lacks_is_named_though_nothing_differs(self):
+        def layers(count):
+            dump = Run()
+            for i in range(count):
+                dump.linear(f"layers.{i}", 1.0 + i, 10.0 + i, 2.0 + i)
+            return dump
+
+        self.assertEqual(
+            self.compare(layers(3), layers(4))["notices"],
+            ["the largest module that only the golden run has is Module.layers.3.Linear.forward.0"],
+        )
+
     def test_a_weight_that_only_one_run_trains_is_an_error(self):
         target, golden = Run(), Run()
         target.linear("fc", 1.0, tensor(7.0), 2.0)
