@@ -47,6 +47,8 @@ static bool differs_in_size(const pg_trial *trial, const pg_slot_pair *pair)
 
 pg_level pg_allowed_level(const pg_trial *trial, pg_level expected)
 {
+    if (trial->allowance.noise == 0 && trial->allowance.tolerance == 0)
+        return expected;
     float allowed = fmaxf(trial->allowance.noise, trial->allowance.tolerance / pg_warning_excess * 1.0001F);
 
     return pg_level_max(expected, (pg_level){allowed, 3 * allowed, allowed, 3 * allowed});
