@@ -4,12 +4,19 @@
 
 #include "base/json_write.h"
 
-enum { CACHED_LEAVES = 2048, CACHED_TEXT = 496 };
+enum { CACHED_LEAVES = 2048, CACHED_TEXT = 496, CACHED_HEADS = 256, CACHED_HEAD_TEXT = 208 };
 
 struct cached_leaf {
     pg_leaf leaf;
     uint32_t size;
     char text[CACHED_TEXT];
+};
+
+/* A tensor's text up to the end of its shape, which few tensors differ in. */
+struct cached_head {
+    pg_form form;
+    uint32_t size;
+    char text[CACHED_HEAD_TEXT];
 };
 
 struct pg_leaves {
@@ -19,6 +26,7 @@ struct pg_leaves {
     pg_text extra, printed;
     bool have_checksums;
     struct cached_leaf cache[CACHED_LEAVES];
+    struct cached_head heads[CACHED_HEADS];
 };
 
 /* A leaf while its members are being read. */
@@ -180,14 +188,60 @@ static void read_other_member(pg_leaves *leaves, struct draft *draft, pg_view ke
                        "a leaf is over the limit of 16 MiB; is the file damaged?");
 }
 
-static void read_members(pg_leaves *leaves, struct draft *draft)
+static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key)
+{
+    pg_number size;
+
+    if (pg_view_is(key, "type")) {
+        draft->form.type = read_text(leaves);
+    } else if (pg_view_is(key, "dtype")) {
+        draft->form.dtype_name = read_text(leaves);
+        draft->is_tensor = true;
+    } else if (pg_view_is(key, "shape")) {
+        draft->form.shape = read_printed(leaves, &size);
+        draft->form.elements = size.value >= 0 && size.value < 0x1p63 ? (uint64_t)size.value : 0;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* The cache entry for the text up to the next ']'. */
+static struct cached_head *head_entry(pg_leaves *leaves, pg_view *text)
+{
+    const pg_reader *reader = leaves->reader;
+    const char *closer =
+        memchr(reader->at, ']', PG_MIN((size_t)(reader->end - reader->at), CACHED_HEAD_TEXT));
+
+    if (!closer)
+        return NULL;
+    *text = (pg_view){reader->at, (size_t)(closer + 1 - reader->at)};
+    return &leaves->heads[pg_hash(text->at, text->size) % CACHED_HEADS];
+}
+
+static void read_members(pg_leaves *leaves, struct draft *draft, bool is_outermost)
 {
     pg_reader *reader = leaves->reader;
-    pg_number size;
-    pg_view key;
+    pg_view key, head = {0};
+    struct cached_head *entry = is_outermost ? head_entry(leaves, &head) : NULL;
+    uint64_t window = reader->window_offset;
 
     pg_reader_enter(reader);
+    if (entry && reader->status == PG_OK && pg_view_equal((pg_view){entry->text, entry->size}, head)) {
+        pg_reader_pass_members(reader, head.size - 1);
+        draft->form = entry->form;
+        draft->is_tensor = true;
+    }
     while (pg_reader_next_key(reader, &key)) {
+        if (read_form_member(leaves, draft, key)) {
+            if (entry && draft->is_tensor && reader->window_offset == window &&
+                reader->at == head.at + head.size) {
+                *entry = (struct cached_head){draft->form, (uint32_t)head.size};
+                memcpy(entry->text, head.at, head.size);
+            }
+            continue;
+        }
+        entry = NULL;
         if (pg_view_is(key, "Max")) {
             read_stat(reader, &draft->value, PG_MAXIMUM);
         } else if (pg_view_is(key, "Min")) {
@@ -196,14 +250,6 @@ static void read_members(pg_leaves *leaves, struct draft *draft)
             read_stat(reader, &draft->value, PG_MEAN);
         } else if (pg_view_is(key, "Norm")) {
             read_stat(reader, &draft->value, PG_NORM);
-        } else if (pg_view_is(key, "type")) {
-            draft->form.type = read_text(leaves);
-        } else if (pg_view_is(key, "dtype")) {
-            draft->form.dtype_name = read_text(leaves);
-            draft->is_tensor = true;
-        } else if (pg_view_is(key, "shape")) {
-            draft->form.shape = read_printed(leaves, &size);
-            draft->form.elements = size.value >= 0 && size.value < 0x1p63 ? (uint64_t)size.value : 0;
         } else if (pg_view_is(key, "requires_grad")) {
             if (pg_reader_peek(reader) == PG_JSON_BOOL)
                 draft->leaf.requires_grad = pg_reader_literal(reader) ? PG_GRAD_ON : PG_GRAD_OFF;
@@ -219,7 +265,7 @@ static void read_members(pg_leaves *leaves, struct draft *draft)
         } else if (!pg_view_is(key, "tensor")) {
             read_other_member(leaves, draft, key);
         } else if (pg_reader_peek(reader) == PG_JSON_OBJECT) {
-            read_members(leaves, draft); /* a P2POp is one slot: its tensor's fields and its own */
+            read_members(leaves, draft, false); /* a P2POp is one slot: its tensor's fields and its own */
         } else {
             pg_reader_skip(reader);
         }
@@ -290,13 +336,16 @@ uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
 /* The cache entry for the text up to the next '}', which is a whole leaf unless that has objects inside. */
 static struct cached_leaf *cache_entry(pg_leaves *leaves, pg_view *text)
 {
+    enum { HASHED_TAIL = 96 };
     const pg_reader *reader = leaves->reader;
     const char *closer = memchr(reader->at, '}', PG_MIN((size_t)(reader->end - reader->at), CACHED_TEXT));
 
     if (!closer)
         return NULL;
     *text = (pg_view){reader->at, (size_t)(closer + 1 - reader->at)};
-    return &leaves->cache[pg_hash(text->at, text->size) % CACHED_LEAVES];
+    /* The statistics at the end tell tensors apart, and the size most views of one. */
+    size_t tail = PG_MIN(text->size, HASHED_TAIL);
+    return &leaves->cache[(pg_hash(closer + 1 - tail, tail) + text->size) % CACHED_LEAVES];
 }
 
 bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out)
@@ -321,7 +370,7 @@ pg_leaf pg_read_leaf(pg_leaves *leaves)
 
     leaves->extra.size = 0;
     if (*reader->at == '{')
-        read_members(leaves, &draft);
+        read_members(leaves, &draft, true);
     else
         read_scalar(leaves, &draft);
     if (!draft.is_tensor)

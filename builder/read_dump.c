@@ -7,7 +7,8 @@ struct dump {
     pg_graph *graph;
     pg_reader *reader;
     pg_leaves *leaves;
-    uint32_t node; /* of the record being read */
+    uint32_t node;     /* of the record being read */
+    uint32_t furthest; /* the last of the listed nodes that has had a record */
     pg_role role;
     uint32_t flagged, first_flagged; /* the records in which the task nan_check saw an overflow */
     pg_text key;                     /* the path down to the value being read */
@@ -188,6 +189,23 @@ static void read_record(struct dump *dump)
         sort_slots_by_role(graph->slots.at + first, node->slots.count);
 }
 
+/* Records come in nearly the order of construct.json, and a look at the next few nodes costs less than a
+ * hash. */
+static uint32_t find_record_node(struct dump *dump, pg_view name)
+{
+    enum { LOOKAHEAD = 4 };
+    const pg_graph *graph = dump->graph;
+
+    for (uint32_t node = dump->furthest + 1; node <= dump->furthest + LOOKAHEAD && node < graph->nodes.count;
+         node++)
+        if (pg_view_equal(pg_node_name(graph, node), name))
+            return dump->furthest = node;
+    uint32_t known = graph->nodes.count, node = pg_builder_read_node(dump->builder, dump->reader, name);
+    if (node < known)
+        dump->furthest = PG_MAX(dump->furthest, node);
+    return node;
+}
+
 static void read_records(struct dump *dump)
 {
     pg_reader *reader = dump->reader;
@@ -195,7 +213,7 @@ static void read_records(struct dump *dump)
 
     pg_reader_enter(reader);
     while (pg_reader_next_key(reader, &name)) {
-        dump->node = pg_builder_read_node(dump->builder, reader, name);
+        dump->node = find_record_node(dump, name);
         if (dump->graph->nodes.at[dump->node].order != PG_NONE)
             pg_reader_fail(reader, PG_BAD_INPUT, "%s has a second record; remove one, or dump again",
                            pg_node_name(dump->graph, dump->node).at);

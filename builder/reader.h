@@ -83,6 +83,13 @@ bool pg_reader_literal(pg_reader *reader); /* a bool, or null as false */
 
 void pg_reader_skip(pg_reader *reader); /* any value; needs no peek */
 
+/* Moves on by `size` bytes of the window that the caller knows to be one or more whole members. */
+static inline void pg_reader_pass_members(pg_reader *reader, size_t size)
+{
+    reader->at += size;
+    reader->just_opened = false;
+}
+
 static inline pg_reader_mark pg_reader_here(const pg_reader *reader)
 {
     return (pg_reader_mark){reader->window_offset + (uint64_t)(reader->at - reader->window), reader->depth};

@@ -118,9 +118,9 @@ static void receive_hidden_inputs(pg_trial *trial)
         add_burden(&trial->received, burden_of_node(court, *child));
 }
 
-static pg_level measure(const pg_court *court, const pg_slot_pair *pair)
+static pg_level measure(pg_court *court, const pg_slot_pair *pair)
 {
-    return pair->error == 0 ? (pg_level){0} : pg_measure_pair(court->comparison, pair);
+    return pair->error == 0 ? (pg_level){0} : pg_measure_pair(&court->memo, court->comparison, pair);
 }
 
 /* A vector far smaller than the result, as a young bias or a running mean is, can be far off and matter

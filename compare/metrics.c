@@ -178,6 +178,18 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
     return distance;
 }
 
+pg_distance pg_measure_once(pg_memo *memo, const pg_comparison *comparison,
+                            const uint32_t slots[PG_SIDE_COUNT], pg_reading reading)
+{
+    uint32_t value = comparison->graph[PG_TARGET]->slots.at[slots[PG_TARGET]].value;
+    uint64_t key = pg_pack(value, comparison->graph[PG_GOLDEN]->slots.at[slots[PG_GOLDEN]].value) + 1;
+    struct pg_memo_entry *entry = &memo->recent[value % PG_COUNT(memo->recent)];
+
+    if (entry->values_plus_one != key)
+        *entry = (struct pg_memo_entry){key, pg_measure(comparison, slots, reading)};
+    return entry->distance;
+}
+
 static float share_of(double error, double scale)
 {
     double share = error / scale;
@@ -203,10 +215,10 @@ pg_level pg_measure_elements(const pg_comparison *comparison, const pg_tensor_pa
     return level;
 }
 
-pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pair)
+pg_level pg_measure_pair(pg_memo *memo, const pg_comparison *comparison, const pg_slot_pair *pair)
 {
     const pg_tensor_pair *tensors = pg_compared_tensors(comparison, pair);
-    pg_level stated = pg_measure(comparison, pair->slot, PG_BEYOND_ROUNDING).level;
+    pg_level stated = pg_measure_once(memo, comparison, pair->slot, PG_BEYOND_ROUNDING).level;
 
     if (!tensors)
         return stated;

@@ -35,10 +35,22 @@ typedef enum { PG_AS_WRITTEN, PG_BEYOND_ROUNDING } pg_reading;
 pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_SIDE_COUNT],
                        pg_reading reading);
 
+/* Remembers recent distances, as a tensor is measured where it is made and again wherever it is read.
+ * Zero-initialise, and keep to one comparison and one reading. */
+typedef struct {
+    struct pg_memo_entry {
+        uint64_t values_plus_one;
+        pg_distance distance;
+    } recent[512];
+} pg_memo;
+
+pg_distance pg_measure_once(pg_memo *memo, const pg_comparison *comparison,
+                            const uint32_t slots[PG_SIDE_COUNT], pg_reading reading);
+
 /* Only the spread and the peak. */
 pg_level pg_measure_elements(const pg_comparison *comparison, const pg_tensor_pair *pair, pg_reading reading);
 /* What a pair is judged by: all that is known of it, beyond rounding. */
-pg_level pg_measure_pair(const pg_comparison *comparison, const pg_slot_pair *pair);
+pg_level pg_measure_pair(pg_memo *memo, const pg_comparison *comparison, const pg_slot_pair *pair);
 
 /* The error that the six decimals of an imported .vis may hide in a target slot; else none. */
 pg_level pg_hidden_by_decimals(const pg_comparison *comparison, uint32_t slot);

@@ -13,6 +13,7 @@ struct pairing {
     pg_ids mates;   /* by position among the target's slots: a position among the golden's */
     pg_ids taken;   /* by position among the golden's */
     bool same_call; /* one API of one framework, so that its arguments mean the same on both sides */
+    pg_memo memo;
 };
 
 static bool same_text(const struct pairing *pairing, pg_string target, pg_string golden)
@@ -55,7 +56,7 @@ static uint8_t scalar_differences(const struct pairing *pairing, const pg_value 
     return PG_DIFFERS_IN_VALUE;
 }
 
-static pg_slot_pair measure_pair(const struct pairing *pairing, uint32_t target_slot, uint32_t golden_slot)
+static pg_slot_pair measure_pair(struct pairing *pairing, uint32_t target_slot, uint32_t golden_slot)
 {
     const pg_graph *target = pairing->target->graph, *golden = pairing->golden->graph;
     const pg_value *a = pg_slot_value(target, target_slot), *b = pg_slot_value(golden, golden_slot);
@@ -67,7 +68,7 @@ static pg_slot_pair measure_pair(const struct pairing *pairing, uint32_t target_
         pair.differences = PG_DIFFERS_IN_VALUE;
         return pair;
     }
-    pg_distance distance = pg_measure(pairing->comparison, pair.slot, PG_AS_WRITTEN);
+    pg_distance distance = pg_measure_once(&pairing->memo, pairing->comparison, pair.slot, PG_AS_WRITTEN);
     if (form_a->kind == PG_TENSOR && form_b->kind == PG_TENSOR) {
         uint8_t grad_a = target->slots.at[target_slot].requires_grad,
                 grad_b = golden->slots.at[golden_slot].requires_grad;

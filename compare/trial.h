@@ -31,6 +31,7 @@ typedef struct {
     pg_map garbage;          /* keys of pairs of uninitialised buffers */
     uint64_t dtypes_reported;
     pg_ambience *ambiences;
+    pg_memo memo;
 } pg_court;
 
 /* One node while it is judged. */
