@@ -64,7 +64,7 @@ add_layer(server pg_report PkgConfig::HTTPD PkgConfig::ZLIB)
 file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
 add_executable(precigraph ${cli_sources})
 target_link_libraries(precigraph PRIVATE pg_server)
-install(TARGETS precigraph)
+include(cmake/package.cmake)
 
 if(PG_TESTS OR PG_FUZZ)
   enable_testing()
