@@ -409,6 +409,8 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
         pg_text_printf(out, "the error arose between %s and this node, in work that was not compared: ",
                        facts.other ? facts.other : "the start");
         add_difference(out, &facts);
+    } else if (finding == PG_FINDING_NON_FINITE && !facts.field) {
+        pg_text_add(out, "a NaN or Inf begins in this call, to which nothing in the golden run corresponds");
     } else if (finding == PG_FINDING_NON_FINITE) {
         pg_text_add(out, facts.pair && !(facts.pair->differences & PG_DIFFERS_IN_FINITENESS)
                              ? "both runs turn NaN here: "

@@ -500,6 +500,7 @@ void pg_judge(pg_comparison *comparison)
     PG_EACH (node, order)
         judge_node(&court, *node);
     judge_the_rest(comparison);
+    pg_judge_unmatched(comparison);
     void *arrays[] = {court.traits,  court.slot_levels,   court.node_levels, court.blamed_on,
                       court.chooser, court.last_gradient, court.ambiences,   order.at};
     for (size_t i = 0; i < PG_COUNT(arrays); i++)

@@ -7,6 +7,9 @@
 void pg_judge(pg_comparison *comparison);
 void pg_judge_alone(pg_comparison *comparison); /* one run: where do NaN and Inf begin? */
 
+/* Part of pg_judge(): a NaN or Inf needs no partner to be an error. */
+void pg_judge_unmatched(pg_comparison *comparison);
+
 /* Carries the states to the golden side and up the trees, and ranks the suspects. */
 void pg_rank(pg_comparison *comparison);
 

@@ -137,3 +137,41 @@ void pg_judge_alone(pg_comparison *comparison)
     free(watch.traits);
     free(watch.garbage);
 }
+
+/* A merged graph's communication calls are unmatched by design, and only pass on what they are given. */
+static bool is_unmatched_and_bad(const pg_comparison *comparison, uint32_t node)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+
+    if (comparison->standing[PG_TARGET].at[node].state != PG_UNMATCHED ||
+        (comparison->allowances.count && comparison->allowances.at[node].ignored))
+        return false;
+    PG_EACH_SLOT (slot, graph, node)
+        if (pg_slot_is_result(graph, slot) && is_non_finite(pg_slot_value(graph, slot)))
+            return !pg_has_merged_side(comparison) ||
+                   !pg_is_communication(pg_graph_string(graph, pg_node_stem(graph, node)->name));
+    return false;
+}
+
+void pg_judge_unmatched(pg_comparison *comparison)
+{
+    pg_graph *graph = comparison->graph[PG_TARGET];
+    pg_comparison *alone = NULL;
+
+    PG_EACH (node, graph->records) {
+        if (!is_unmatched_and_bad(comparison, *node))
+            continue;
+        if (!alone) {
+            alone = pg_comparison_new(graph, NULL);
+            alone->borrows_graphs = true;
+            pg_judge_alone(alone);
+        }
+        if (alone->standing[PG_TARGET].at[*node].state != PG_ERROR ||
+            !pg_slot_is_result(graph, alone->verdicts.at[*node].pair))
+            continue;
+        comparison->verdicts.at[*node] = alone->verdicts.at[*node];
+        comparison->verdicts.at[*node].pair = PG_NONE;
+        comparison->standing[PG_TARGET].at[*node].state = PG_ERROR;
+    }
+    pg_comparison_free(alone);
+}

@@ -175,6 +175,10 @@ pg_distance pg_measure(const pg_comparison *comparison, const uint32_t slots[PG_
     };
     distance.measured = !pg_value_has_nan(a);
     measure_finite(&distance, &gauge, masked);
+    /* Token 151,645 is no rounding of token 151,643. Larger integers may have been printed as floats. */
+    if (reading == PG_BEYOND_ROUNDING && distance.level.extreme > 0 && form_a->dtype == PG_DTYPE_INTEGER &&
+        form_b->dtype == PG_DTYPE_INTEGER && !gauge.is_rounded && magnitude(a, false) < 1e6)
+        distance.level.extreme = PG_MAX(distance.level.extreme, 1e-3F);
     return distance;
 }
 

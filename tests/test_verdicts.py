@@ -40,6 +40,20 @@ class FalsePasses(RunCase):
                 with self.subTest(label, match=match):
                     self.assertEqual(self.compare(one_op(target), one_op(golden), "--match", match)["verdict"], "error")
 
+    def test_a_nan_is_an_error_in_a_call_without_a_partner_too(self):
+        def with_last(*calls):
+            return chain(("Torch.sin", [1.0], [2.0]), ("Torch.exp", [2.0], [3.0]), *calls)
+
+        result = self.compare(with_last(("Torch.log", [3.0], [NAN]), ("Torch.abs", [NAN], [NAN])), with_last())
+        self.assert_suspects(result, ("Torch.log.0.forward", "error", "non-finite"))
+        self.assertIn("nothing in the golden run corresponds", result["suspects"][0]["reason"])
+        for harmless in (("Torch.empty", [], [NAN]), ("Torch.log", [3.0], [tensor(Min=-math.inf)])):
+            self.assertEqual(self.compare(with_last(harmless), with_last())["verdict"], "pass")
+
+    def test_neighbouring_token_ids_are_not_rounding(self):
+        target, golden = (one_op(2.0, "Functional.embedding", indices(4096, most)) for most in (151645, 151643))
+        self.assert_suspects(self.compare(target, golden), ("Functional.embedding.0.forward", "error", "input-differs"))
+
     def test_a_cast_that_overflows_is_blamed(self):
         self.assert_suspects(
             self.compare(one_op(NAN, "Tensor.to"), one_op(1.0, "Tensor.to")),
