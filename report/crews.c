@@ -132,6 +132,49 @@ static void group_workers(pg_run *run, json_t *summary, const selection *steps, 
     pg_map_free(&crew_of);
 }
 
+static bool has_crew(const pg_map *present, uint32_t step, uint32_t replica)
+{
+    return pg_map_get(present, pg_pack(step, replica)) != PG_NONE;
+}
+
+/* msprobe dumps the same ranks in every step, so one that drops out has died or was not copied. Where the
+ * other run has it, pairing reports the loss. */
+static void report_lost_ranks(json_t *summary, const pg_plan *plan)
+{
+    const pg_run *target = &plan->runs[PG_TARGET];
+    pg_map present = {0}, seen = {0};
+    PG_VEC(const pg_crew *) firsts = {0};
+
+    if (!target->crews.count ||
+        target->dumps.workers.at[0].kernel_parts.count) /* devices count steps alone */
+        return;
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        PG_EACH (crew, plan->runs[side].crews)
+            pg_map_at(&present, pg_pack(crew->place.step, crew->replica), 0);
+    PG_EACH (crew, target->crews)
+        if (*pg_map_at(&seen, crew->replica, firsts.count) == firsts.count)
+            PG_PUSH(firsts, crew);
+    PG_EACH (crew, target->crews) {
+        const pg_crew *lost = NULL;
+        uint32_t step = crew->place.step, count = 0;
+
+        if (crew > target->crews.at && crew[-1].place.step == step)
+            continue;
+        PG_EACH (first, firsts)
+            if (!has_crew(&present, step, (*first)->replica) && !count++)
+                lost = *first;
+        if (lost)
+            pg_summary_add_problem(
+                summary,
+                pg_format("step %u of %s has no rank %u, though step %u has (%u of %u ranks are "
+                          "missing); did that worker die? --steps and --ranks can leave it out",
+                          step, target->path, lost->place.rank, lost->place.step, count, firsts.count));
+    }
+    pg_map_free(&present);
+    pg_map_free(&seen);
+    free(firsts.at);
+}
+
 /* A rank of the target selects its whole replica, on both sides. */
 static pg_map select_replicas(const pg_plan *plan, const selection *ranks)
 {
@@ -166,6 +209,8 @@ pg_status pg_form_crews(pg_plan *plan, json_t *summary, const pg_options *option
         for (int i = 0; i < PG_RUN_COUNT; i++)
             group_workers(&plan->runs[i], summary, &steps, ranks.count ? &replicas : NULL);
         pg_map_free(&replicas);
+        if (!options->golden || plan->runs[PG_GOLDEN].dumps.level == PG_RUN_FOLDER)
+            report_lost_ranks(summary, plan);
     }
     free(steps.at);
     free(ranks.at);

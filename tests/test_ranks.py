@@ -231,6 +231,14 @@ class Scale(JobCase):
         self.assertIn("step 3 was asked for", self.compare_job("--steps", "2-9")["problems"][0])
         self.assertIn("0,4-7", self.refused("compare", self.target, self.golden, "--ranks", "one"))
 
+    def test_a_rank_that_drops_out_of_both_runs_is_named(self):
+        for folder in (self.target, self.golden):
+            shutil.rmtree(folder / "step2" / "rank1")
+        for words in (("compare", self.golden, self.golden), ("build", self.golden)):
+            (problem,) = summary(*words, expect=1)["problems"]
+            self.assertIn(f"step 2 of {self.golden} has no rank 1", problem)
+            self.assertEqual(summary(*words, "--steps", "0-1")["problems"], [])
+
     def test_only_what_has_changed_or_is_new_is_done_again(self):
         self.compare_job("-o", self.output, "--steps", "0-1")
         before = self.inodes()
