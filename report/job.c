@@ -317,6 +317,7 @@ static pg_status run(struct job *job, char **staging, pg_error *err)
     if ((options->formats || options->shard.count) && !options->output)
         return pg_fail(err, PG_BAD_INPUT, "a %s needs a folder to go into; add -o DIR",
                        options->formats ? "format" : "shard");
+    job->workshop.steering_stamp = pg_stamp_steering_files(options);
     if ((status = read_overrides(&job->workshop.settings, options, err)) != PG_OK ||
         (status = pg_is_importable(options->target)
                       ? pg_import_open(&job->workshop.import, &job->plan, job->summary, options, err)

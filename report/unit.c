@@ -72,11 +72,27 @@ static void mix_worker(struct hashes *hashes, const pg_worker *worker)
         mix_files(hashes, worker->kernel_parts.at[part]);
 }
 
+uint64_t pg_stamp_steering_files(const pg_options *options)
+{
+    const char *paths[] = {options->layer_mapping,
+                           options->pairs,
+                           options->policy,
+                           options->ge_graph[PG_TARGET],
+                           options->ge_graph[PG_GOLDEN],
+                           options->profile[PG_TARGET],
+                           options->profile[PG_GOLDEN]};
+    struct hashes hashes = {0};
+
+    for (size_t i = 0; i < PG_COUNT(paths); i++)
+        mix_files(&hashes, paths[i]);
+    return hashes.touches;
+}
+
 pg_unit_identity pg_identify_unit(const pg_workshop *workshop, const pg_unit *unit)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const pg_options *options = workshop->options;
-    struct hashes hashes = {pg_mix_filter_terms(options->match, &options->filter)};
+    struct hashes hashes = {pg_mix_filter_terms(options->match, &options->filter), workshop->steering_stamp};
 
     for (int i = 0; i < PG_RUN_COUNT && unit->crews[i]; i++) {
         const pg_run *run = &workshop->plan->runs[i];

@@ -12,6 +12,7 @@ typedef struct {
     pg_compare_settings settings;
     pg_import *import; /* NULL if the job reads dumps */
     pg_kernel_guides guides[PG_SIDE_COUNT];
+    uint64_t steering_stamp;
     const char *staging; /* where graph files go; NULL if nothing is written */
 } pg_workshop;
 
@@ -19,6 +20,10 @@ typedef struct {
     char *name;           /* of the graph file; it holds a hash of the inputs and options. free() it */
     uint64_t fingerprint; /* of those and of this program: an equal one may be reused */
 } pg_unit_identity;
+
+/* Of the override and guide files. Take it before they are read: they are read once, and may be edited while
+ * the job runs. */
+uint64_t pg_stamp_steering_files(const pg_options *options);
 
 pg_unit_identity pg_identify_unit(const pg_workshop *workshop, const pg_unit *unit);
 
