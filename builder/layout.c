@@ -61,7 +61,7 @@ static bool read_size(uint32_t *size, const char **text)
 
 pg_status pg_parse_layout(pg_layout *out, const char *text, pg_error *err)
 {
-    unsigned listed = ~0U;
+    unsigned listed = ~0U, given = 0;
     uint64_t ranks = 1;
 
     *out = (pg_layout){{1, 1, 1, 1, 1}, {PG_TP, PG_CP, PG_EP, PG_DP, PG_PP}, 1, 1};
@@ -79,6 +79,10 @@ pg_status pg_parse_layout(pg_layout *out, const char *text, pg_error *err)
                            "tp, pp, vpp, "
                            "cp, ep, dp and order=tp-cp-ep-dp-pp",
                            PG_VIEW_ARGS(key), text);
+        unsigned bit = 1U << (axis + is_word(key, "vpp")); /* order is past the axes, and vpp past that */
+        if (given & bit)
+            return pg_fail(err, PG_BAD_INPUT, "the layout '%s' gives %.*s twice", text, PG_VIEW_ARGS(key));
+        given |= bit;
     }
     for (pg_axis axis = 0; axis < PG_AXIS_COUNT; axis++) {
         ranks *= axis == PG_DP ? 1 : out->sizes[axis];

@@ -34,6 +34,16 @@ static const pg_option *find_job_option(const pg_command *command, pg_view name,
     return NULL;
 }
 
+/* To let the last of two lists or files win would drop the other's steps or rules in silence. */
+static bool is_given_already(const pg_options *options, const pg_option *option)
+{
+    const pg_options defaults = pg_default_options();
+
+    return (option->type == PG_OPTION_TEXT || option->type == PG_OPTION_INPUT_PATH) &&
+           *(const char *const *)((const char *)options + option->offset) !=
+               *(const char *const *)((const char *)&defaults + option->offset);
+}
+
 /* Reads the option at *words, as --name value or --name=value, and moves to its last word. */
 static pg_status parse_option(pg_invocation *out, const pg_command *command, char ***words, pg_error *err)
 {
@@ -51,6 +61,8 @@ static pg_status parse_option(pg_invocation *out, const pg_command *command, cha
     const char *argument = option ? option->argument : own->argument;
     if (argument && !value && (*words)[1] && strncmp((*words)[1], "--", 2) != 0)
         value = *++*words;
+    if (option && is_given_already(&out->options, option))
+        return pg_fail(err, PG_BAD_INPUT, "--%s is given twice; it takes one %s", option->name, argument);
     if (option)
         return pg_set_option(&out->options, option, value, err);
     if (!argument != !value)

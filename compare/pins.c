@@ -49,8 +49,10 @@ pg_status pg_pins_read(pg_pins **out, const char *path, pg_error *err)
     pg_reader reader;
 
     pins->path = pg_copy_string(path);
-    if (pg_reader_open(&reader, path, err) == PG_OK &&
-        pg_reader_expect(&reader, PG_JSON_OBJECT, "a file of pairs"))
+    bool is_open = pg_reader_open(&reader, path, err) == PG_OK;
+    reader.remedy =
+        "write it as {\"target name\": \"golden name\"}, with no comments and no comma after the last";
+    if (is_open && pg_reader_expect(&reader, PG_JSON_OBJECT, "a file of pairs"))
         read_pins(pins, &reader);
     pg_status status = pg_reader_close(&reader);
     *out = status == PG_OK ? pins : NULL;

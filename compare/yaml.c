@@ -119,12 +119,26 @@ static json_t *load_document(struct loader *loader)
     return document;
 }
 
+/* Text from a web page has these. YAML takes them for letters, and they cannot be seen. */
+static void refuse_no_break_spaces(struct loader *loader, pg_view text)
+{
+    bool in_comment = false;
+
+    for (size_t i = 0, line = 0; i + 1 < text.size; i++) {
+        line += text.at[i] == '\n';
+        in_comment = text.at[i] == '#' || (in_comment && text.at[i] != '\n');
+        if (!in_comment && memcmp(text.at + i, "\xc2\xa0", 2) == 0)
+            fail(loader, line, "this line has a no-break space; type its spaces again", "");
+    }
+}
+
 pg_status pg_read_yaml(json_t **out, const char *path, pg_error *err)
 {
     pg_text text = {0};
     struct loader loader = {.anchors = json_object(), .path = path, .err = err};
 
     loader.status = pg_read_file(&text, path, MAX_SIZE, err);
+    refuse_no_break_spaces(&loader, pg_text_view(&text));
     yaml_parser_initialize(&loader.parser);
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *)pg_text_view(&text).at, text.size);
     *out = load_document(&loader);

@@ -1,5 +1,7 @@
 #include "report/plan.h"
 
+#include <sys/stat.h>
+
 #include "base/files.h"
 #include "builder/build.h"
 
@@ -123,6 +125,35 @@ static const pg_crew *find_crew(const pg_run *run, const pg_map *index, struct v
     return found != PG_NONE && run->crews.at[found].is_complete ? &run->crews.at[found] : NULL;
 }
 
+/* By their dump.json where there is one, so that a folder of links counts too. */
+static bool is_same_dump(const pg_plan *plan, const pg_unit *unit, int other)
+{
+    const int runs[] = {PG_TARGET, other};
+    struct stat facts[2];
+    bool found = unit->crews[other];
+
+    for (int i = 0; i < 2 && found; i++) {
+        const char *folder = plan->runs[runs[i]].dumps.workers.at[unit->crews[runs[i]]->workers.at[0]].folder;
+        char *path = pg_join_path(folder, "dump.json");
+
+        found = stat(path, &facts[i]) == 0 || stat(folder, &facts[i]) == 0;
+        free(path);
+    }
+    return found && facts[0].st_dev == facts[1].st_dev && facts[0].st_ino == facts[1].st_ino;
+}
+
+static pg_status check_noise(const pg_plan *plan, pg_error *err)
+{
+    PG_EACH (unit, plan->units)
+        if (is_same_dump(plan, unit, PG_NOISE_RUN) && !is_same_dump(plan, unit, PG_GOLDEN))
+            return pg_fail(
+                err, PG_BAD_INPUT,
+                "%s is the target run, so every fault would count as noise; measure the noise by a "
+                "second golden run",
+                plan->runs[PG_NOISE_RUN].path);
+    return PG_OK;
+}
+
 static pg_status pair_crews(pg_plan *plan, json_t *summary, pg_error *err)
 {
     const pg_run *runs = plan->runs;
@@ -149,7 +180,7 @@ static pg_status pair_crews(pg_plan *plan, json_t *summary, pg_error *err)
     }
     for (int run = 0; run < PG_RUN_COUNT; run++)
         pg_map_free(&indexes[run]);
-    return status;
+    return status == PG_OK ? check_noise(plan, err) : status;
 }
 
 pg_status pg_make_plan(pg_plan *plan, json_t *summary, const pg_options *options, pg_error *err)

@@ -185,3 +185,25 @@ class SecondGolden(RunCase):
             ("Torch.exp.0.forward", "error", "error-jumps"),
         )
         self.assertEqual(self.compare(model(6.0, 3.0), model(5.0, 3.0), "--noise", second)["verdict"], "error")
+
+    def test_the_target_cannot_be_its_own_noise(self):
+        target, golden = self.written(two_ops(2.0, 6.0), two_ops(2.0, 3.0))
+        self.assertIn("is the target run", self.refused("compare", target, golden, "--noise", target / "dump.json"))
+
+
+class TypedByHand(RunCase):
+    def refusal(self, *words):
+        return self.refused("compare", *self.written(two_ops(2.0, 3.0), two_ops(2.0, 3.0)), *words)
+
+    def test_a_no_break_space_is_named_unless_in_a_comment(self):
+        mapping = self.file("m.yaml", "# from\u00a0the wiki\nTopLayer:\n  net:\u00a0model\n")
+        self.assertIn("m.yaml:3: this line has a no-break space", self.refusal("-lm", mapping))
+
+    def test_a_slip_in_the_pairs_is_not_taken_for_a_damaged_dump(self):
+        self.assertIn("no comma after the last", self.refusal("--pairs", self.file("p", '{"a": "b",}')))
+
+    def test_the_second_of_two_never_replaces_the_first(self):
+        policy = self.file("p.yaml", "tolerance: 1%")
+        self.assertIn("--policy is given twice", self.refusal("--policy", policy, "--policy", policy))
+        self.assertIn("--steps is given twice", self.refusal("--steps", "0", "--steps", "1"))
+        self.assertIn("gives tp twice", self.refusal("--target-layout", "tp=2,tp=1"))
