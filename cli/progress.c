@@ -46,14 +46,16 @@ static bool report_tensors(void *context, double share, uint64_t bytes, double s
 
 pg_status pg_run_job_interactively(json_t **summary, const pg_options *options, pg_error *err)
 {
-    static const int signals[] = {SIGINT, SIGTERM};
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
     /* The first signal stops after the work in hand; a second stops at once. */
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART},
                      before[PG_COUNT(signals)];
     struct status_line line = {0};
 
     for (size_t i = 0; i < PG_COUNT(signals); i++)
-        sigaction(signals[i], &action, &before[i]);
+        if (sigaction(signals[i], NULL, &before[i]) == 0 &&
+            before[i].sa_handler != SIG_IGN) /* as under nohup */
+            sigaction(signals[i], &action, NULL);
     pg_status status = pg_run_job(summary, options, &(pg_progress){report, &line, report_tensors}, err);
     if (line.is_shown)
         fputs("\r\033[K", stderr);

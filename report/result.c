@@ -1,12 +1,16 @@
 #include "report/result.h"
 
 #include <dirent.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "report/graph_file.h"
+
+#define STAGING_PREFIX ".precigraph-staging-"
 
 static const char summary_name[] = "summary.json";
 
@@ -122,6 +126,26 @@ pg_status pg_result_write_summary(const char *folder, const json_t *summary, pg_
     return status;
 }
 
+/* A killed job leaves its staging folder. Only age tells that from one of a shard on another machine. */
+static void remove_abandoned_staging(const char *folder)
+{
+    enum { DAY = 24 * 3600 };
+    DIR *listing = opendir(folder);
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct stat facts;
+
+        if (fnmatch(STAGING_PREFIX "??????", entry->d_name, 0) != 0)
+            continue;
+        char *path = pg_join_path(folder, entry->d_name);
+        if (lstat(path, &facts) == 0 && S_ISDIR(facts.st_mode) && facts.st_mtime < time(NULL) - DAY)
+            pg_remove_tree(path);
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+}
+
 pg_status pg_result_stage(char **staging, const char *folder, pg_error *err)
 {
     pg_result *earlier = NULL;
@@ -135,7 +159,8 @@ pg_status pg_result_stage(char **staging, const char *folder, pg_error *err)
     pg_result_free(earlier);
     if (status != PG_OK)
         return status;
-    *staging = pg_join_path(folder, ".precigraph-XXXXXX");
+    remove_abandoned_staging(folder);
+    *staging = pg_join_path(folder, STAGING_PREFIX "XXXXXX");
     if (mkdtemp(*staging))
         return PG_OK;
     status = pg_fail_errno(err, "write in", folder);

@@ -1,4 +1,5 @@
 """The result folder: what it holds, what survives in it, and exports from it."""
+import os
 import resource
 import shutil
 import signal
@@ -74,6 +75,17 @@ class Results(Case):
         (self.output / "notes.graph").write_text("mine")
         graph = summary("build", self.run_folder / "step1", "-o", self.output)["graphs"][0]
         self.assertCountEqual(contents(self.output), ["summary.json", graph["file"], "notes.graph"])
+
+    def test_what_a_killed_job_left_is_removed_once_it_is_old(self):
+        output = self.new_folder()
+        kept = [".precigraph-backup", ".precigraph-staging-active"]
+        for name in (".precigraph-staging-killed", *kept):
+            (output / name).mkdir()
+            (output / name / "file").touch()
+            if "active" not in name:
+                os.utime(output / name, (0, 0))
+        run("build", EXAMPLE_GOLDEN, "-o", output, expect=0)
+        self.assertEqual(sorted(path.name for path in output.glob(".*")), kept)
 
     def test_another_programs_summary_is_not_overwritten(self):
         self.output.mkdir(parents=True)
