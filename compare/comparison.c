@@ -176,5 +176,8 @@ double pg_coverage(const pg_comparison *comparison)
 {
     double target = coverage_of_side(comparison, PG_TARGET), golden = coverage_of_side(comparison, PG_GOLDEN);
 
-    return PG_MIN(target, golden);
+    /* Records without a single slot agree in nothing. */
+    return comparison->pairs.count || comparison->graph[PG_TARGET]->header.basis == PG_BY_STRUCTURE
+               ? PG_MIN(target, golden)
+               : 0;
 }

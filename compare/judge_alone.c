@@ -67,6 +67,13 @@ static struct sighting look_at(struct watch *watch, uint32_t node)
     return seen;
 }
 
+/* In a merged graph the sender is another node of the same graph. */
+static bool talks_within_merge(const pg_graph *graph, uint32_t node)
+{
+    return pg_graph_is_merged(graph) &&
+           pg_is_communication(pg_graph_string(graph, pg_node_stem(graph, node)->name));
+}
+
 /* The node that a NaN or Inf reached this one from, or PG_NONE. */
 static uint32_t find_upstream(const struct watch *watch, uint32_t id, uint32_t bad_input)
 {
@@ -84,7 +91,7 @@ static uint32_t find_upstream(const struct watch *watch, uint32_t id, uint32_t b
                    ? graph->slots.at[producer].node
                    : watch->latest_bad;
     }
-    if (node->kind == PG_GRADIENTS)
+    if (node->kind == PG_GRADIENTS || talks_within_merge(graph, id))
         return watch->latest_bad;
     return node->direction == PG_BACKWARD && node->twin != PG_NONE && verdicts[node->twin].cause != PG_NONE
                ? node->twin
@@ -138,7 +145,6 @@ void pg_judge_alone(pg_comparison *comparison)
     free(watch.garbage);
 }
 
-/* A merged graph's communication calls are unmatched by design, and only pass on what they are given. */
 static bool is_unmatched_and_bad(const pg_comparison *comparison, uint32_t node)
 {
     const pg_graph *graph = comparison->graph[PG_TARGET];
@@ -148,8 +154,7 @@ static bool is_unmatched_and_bad(const pg_comparison *comparison, uint32_t node)
         return false;
     PG_EACH_SLOT (slot, graph, node)
         if (pg_slot_is_result(graph, slot) && is_non_finite(pg_slot_value(graph, slot)))
-            return !pg_has_merged_side(comparison) ||
-                   !pg_is_communication(pg_graph_string(graph, pg_node_stem(graph, node)->name));
+            return !talks_within_merge(graph, node);
     return false;
 }
 

@@ -217,6 +217,22 @@ static void write_unmatched_notice(pg_text *out, const pg_comparison *comparison
     free(text);
 }
 
+/* One run alone has no coverage to fail by. */
+static bool has_nothing_to_check(const pg_comparison *comparison)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+
+    if (comparison->graph[PG_GOLDEN] || graph->header.basis != PG_BY_STATISTICS || !graph->records.count)
+        return false;
+    PG_EACH (standing, comparison->standing[PG_TARGET])
+        if (standing->state <= PG_ERROR)
+            return false;
+    PG_EACH (form, graph->forms)
+        if (form->kind == PG_TENSOR)
+            return true;
+    return false;
+}
+
 static void write_notices(pg_text *out, const pg_comparison *comparison, bool fails)
 {
     pg_json_array(out, fails ? "problems" : "notices");
@@ -224,6 +240,15 @@ static void write_notices(pg_text *out, const pg_comparison *comparison, bool fa
         PG_EACH (notice, comparison->graph[side]->notices)
             if (notice->fails == fails)
                 pg_json_view(out, NULL, pg_graph_string(comparison->graph[side], notice->text));
+    if (fails && has_nothing_to_check(comparison)) {
+        const pg_graph *graph = comparison->graph[PG_TARGET];
+        char *problem =
+            pg_format("no tensor of %s has statistics, so no NaN or Inf could be seen; did the step finish?",
+                      pg_graph_string(graph, graph->header.folder).at);
+
+        pg_json_string(out, NULL, problem);
+        free(problem);
+    }
     if (!fails)
         pg_write_tensor_notice(out, comparison);
     for (pg_side side = 0; side < PG_SIDE_COUNT && !fails && comparison->graph[PG_GOLDEN]; side++)

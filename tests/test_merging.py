@@ -141,6 +141,12 @@ class Shards(JobCase):
             ["5.0", "-1.0", "1.25", "5.0"],
         )
 
+    def test_a_nan_that_the_next_stage_receives_is_no_second_suspect(self):
+        first = chain(("Torch.log", [1.0], [NAN]), ("Distributed.send", [NAN, (1,)], [None]))
+        second = chain(("Distributed.recv", [2.0, (0,)], [NAN]), ("Torch.cos", [NAN], [NAN]))
+        result = summary("build", self.job([first, second]), "--target-layout", "pp=2")
+        self.assert_suspects(result, ("Torch.log.0.forward", "error", "non-finite"))
+
     def test_a_nan_on_any_shard_stays(self):
         for outputs in ((3.0, NAN), (NAN, 3.0), (3.0, NAN, 4.0)):
             self.assertEqual(self.merged(*outputs, layout=f"tp={len(outputs)}"), ["nan"] * 4)

@@ -54,6 +54,13 @@ class FalsePasses(RunCase):
         target, golden = (one_op(2.0, "Functional.embedding", indices(4096, most)) for most in (151645, 151643))
         self.assert_suspects(self.compare(target, golden), ("Functional.embedding.0.forward", "error", "input-differs"))
 
+    def test_records_that_hold_nothing_never_pass(self):
+        blank = self.dump({"Torch.sin.0.forward": {}})
+        self.assertEqual(summary("compare", blank, blank, expect=1)["coverage"], 0)
+        unmeasured = tensor(Max=None, Min=None, Mean=None, Norm=None)
+        result = summary("build", *self.written(one_op(unmeasured, given=unmeasured)), expect=1)
+        self.assertIn("has statistics", result["problems"][0])
+
     def test_a_cast_that_overflows_is_blamed(self):
         self.assert_suspects(
             self.compare(one_op(NAN, "Tensor.to"), one_op(1.0, "Tensor.to")),
