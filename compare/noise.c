@@ -230,6 +230,8 @@ float pg_cancellation_gain(const pg_subject *subject, const pg_value *golden)
                       ? fmax(normalising_gain, softmax_gain(subject, golden))
                       : 1;
 
+    if (!(is_result ? backward || subject->traits & PG_OP_CANCELS : subject->traits & PG_OP_KEEPS_AVERAGES))
+        return (float)gain; /* or an optimizer's _foreach call would take quadratic time */
     PG_EACH_SLOT (slot, graph, subject->node) {
         if (graph->slots.at[slot].role > PG_KEYWORD || !pg_slot_is_tensor(graph, slot))
             continue;
