@@ -1,4 +1,5 @@
 // node build.mjs OUTDIR [EMULATOR...] PROGRAM: writes the man page and the shells' completions.
+// It must run on Node.js 12, which Ubuntu 22.04 has: no ?., ?? or replaceAll.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { bash, fish, zsh } from './completions.mjs';

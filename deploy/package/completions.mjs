@@ -5,7 +5,7 @@
 /** @typedef {import('./help.mjs').Option} Option */
 
 /** @type {(text: string) => string} */
-const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+const quoted = (text) => `'${text.replace(/'/g, "'\\''")}'`;
 
 /** @type {(command: Command) => string} */
 const summary = (command) => quoted(command.text[0].replace(/\.$/, ''));
@@ -44,7 +44,7 @@ complete -o default -F _precigraph precigraph
 function zshSpecs({ long, short, argument, choices, help }) {
   const label = `[${help.replace(/[\\[\]]/g, '\\$&')}]`;
   const action = choices.length ? `(${choices.join(' ')})` : '_files';
-  const value = argument && `:${argument.replaceAll(':', '\\:')}:${action}`;
+  const value = argument && `:${argument.replace(/:/g, '\\:')}:${action}`;
   return [`*--${long}${argument && '='}`, ...(short ? [`*-${short}`] : [])].map(
     (name) => name + label + value,
   );

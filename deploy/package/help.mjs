@@ -13,6 +13,9 @@ const OPTION = /^ {2}(?:-(\w+), )?--([\w-]+) (\S*) +(.+)$/;
 /** @type {(word: string) => string[]} */
 const alternatives = (word) => (/^[a-z-]+(\|[a-z-]+)+$/.test(word) ? word.split('|') : []);
 
+/** @type {(lines: string[], pattern: RegExp) => string[]} */
+const captures = (lines, pattern) => lines.flatMap((line) => (pattern.exec(line) || []).slice(1));
+
 /** @type {(line: string) => boolean} */
 const isProse = (line) => /^\S/.test(line);
 
@@ -27,7 +30,7 @@ function readOption(line, formats) {
 /** @type {(name: string, lines: string[]) => Command} */
 function readCommand(name, [usage, ...lines]) {
   const operands = usage.replace(`usage: precigraph ${name}`, '').replace('[options]', '').trim();
-  const formats = /^Formats: (.+)\.$/m.exec(lines.join('\n'))?.[1].split(', ') ?? [];
+  const formats = captures(lines, /^Formats: (.+)\.$/).flatMap((list) => list.split(', '));
   return {
     name,
     operands,
@@ -42,7 +45,7 @@ export function readHelp([program, ...first]) {
   /** @type {(...words: string[]) => string[]} */
   const ask = (...words) => execFileSync(program, [...first, ...words], { encoding: 'utf8' }).split('\n');
   const lines = ask('--help');
-  const names = lines.flatMap((line) => /^ {2}precigraph (\S+)/.exec(line)?.[1] ?? []);
+  const names = captures(lines, /^ {2}precigraph (\S+)/);
   if (!names.length) throw new Error('--help lists no commands');
   return {
     version: ask('--version')[0],

@@ -3,8 +3,8 @@
 /** @type {(text: string) => string} */
 const escaped = (text) =>
   text
-    .replaceAll('\\', '\\e')
-    .replaceAll('-', '\\-')
+    .replace(/\\/g, '\\e')
+    .replace(/-/g, '\\-')
     .replace(/`(.+?)`/g, '\\fB$1\\fR')
     .replace(/^[.']/, '\\&$&');
 
