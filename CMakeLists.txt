@@ -52,7 +52,7 @@ function(add_layer name)
   target_link_libraries(pg_${name} PUBLIC ${ARGN})
 endfunction()
 
-add_layer(base Threads::Threads PkgConfig::PCRE2 m)
+add_layer(base Threads::Threads PkgConfig::PCRE2 m ${CMAKE_DL_LIBS})
 add_layer(builder pg_base)
 add_layer(compare pg_builder PkgConfig::JANSSON PkgConfig::YAML)
 set_source_files_properties(compare/kernel.c PROPERTIES COMPILE_OPTIONS

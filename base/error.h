@@ -1,6 +1,7 @@
 /* base/error.h: a status and, on failure, a message for the user that names place, cause and remedy. */
 #ifndef PG_BASE_ERROR_H
 #define PG_BASE_ERROR_H
+#include <stdbool.h>
 
 typedef enum {
     PG_OK,
@@ -14,6 +15,7 @@ typedef enum {
 
 typedef struct {
     pg_status status;
+    bool disk_full;
     char message[2048];
 } pg_error;
 

@@ -8,18 +8,28 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/confine.h"
+
+static bool opens(const char *path, int flags)
+{
+    int fd = pg_open_path(path, O_PATH | flags);
+
+    return fd >= 0 && close(fd) == 0;
+}
+
 bool pg_is_folder(const char *path)
 {
-    struct stat facts;
+    return opens(path, O_DIRECTORY);
+}
 
-    return stat(path, &facts) == 0 && S_ISDIR(facts.st_mode);
+bool pg_can_reach(const char *path)
+{
+    return opens(path, 0);
 }
 
 bool pg_exists(const char *path)
 {
-    struct stat facts;
-
-    return lstat(path, &facts) == 0 || (errno != ENOENT && errno != ENOTDIR);
+    return opens(path, O_NOFOLLOW) || (errno != ENOENT && errno != ENOTDIR);
 }
 
 char *pg_join_path(const char *folder, const char *name)
@@ -31,10 +41,11 @@ pg_status pg_make_folders(const char *path, pg_error *err)
 {
     char *part = pg_format("%s/", path);
     pg_status status = PG_OK;
+    struct stat facts;
 
     for (char *slash = strchr(part + 1, '/'); slash && status == PG_OK; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(part, 0777) != 0 && !pg_is_folder(part))
+        if (mkdir(part, 0777) != 0 && !(stat(part, &facts) == 0 && S_ISDIR(facts.st_mode)))
             status = pg_fail_errno(err, "create the folder", part);
         *slash = '/';
     }
@@ -58,7 +69,7 @@ pg_status pg_open_file(int *fd, uint64_t *size, const char *path, pg_error *err)
 {
     struct stat facts;
 
-    if ((*fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)) < 0)
+    if ((*fd = pg_open_path(path, O_RDONLY | O_NONBLOCK)) < 0)
         return pg_fail_errno(err, "open", path);
     if (fstat(*fd, &facts) != 0 || !S_ISREG(facts.st_mode)) {
         close(*fd);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 bool pg_is_folder(const char *path); /* follows links */
+bool pg_can_reach(const char *path); /* follows links; sets errno */
 /* False only if nothing is there. What cannot be reached, such as a broken link, is for opening to report. */
 bool pg_exists(const char *path);
 char *pg_join_path(const char *folder, const char *name); /* free() it */

@@ -1,9 +1,9 @@
 #include "builder/folders.h"
 
-#include <dirent.h>
 #include <libgen.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "builder/kernel.h"
 
@@ -53,7 +53,7 @@ static int by_number(const void *first, const void *second)
 static pg_status list_numbered(subfolders *out, const char *folder, uint32_t (*number_of)(const char *),
                                pg_error *err)
 {
-    DIR *listing = opendir(folder);
+    DIR *listing = pg_open_listing(folder);
 
     if (!listing)
         return pg_fail_errno(err, "open", folder);
@@ -61,7 +61,7 @@ static pg_status list_numbered(subfolders *out, const char *folder, uint32_t (*n
         subfolder found = {number_of(entry->d_name), pg_join_path(folder, entry->d_name)};
 
         /* What cannot be reached stays in, so that the loss is reported. */
-        if (found.number != PG_NONE && (pg_is_folder(found.path) || access(found.path, F_OK) != 0))
+        if (found.number != PG_NONE && (pg_is_folder(found.path) || !pg_can_reach(found.path)))
             PG_PUSH(*out, found);
         else
             free(found.path);
@@ -99,7 +99,7 @@ static pg_status add_step(pg_dumps *dumps, const char *folder, uint32_t step, pg
         const subfolder *rank = &ranks.at[i];
         pg_worker *last = dumps->workers.count > first ? &dumps->workers.at[dumps->workers.count - 1] : NULL;
 
-        if (access(rank->path, X_OK) != 0) {
+        if (!pg_can_reach(rank->path) || access(rank->path, X_OK) != 0) {
             status = pg_fail_errno(err, "open", rank->path);
         } else if (!last || last->rank != rank->number) {
             PG_PUSH(dumps->workers, {step, rank->number, pg_copy_string(rank->path)});
@@ -191,7 +191,7 @@ pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err)
     *out = (pg_dumps){0};
     if (pg_is_folder(path))
         return search_folder(out, path, err);
-    if (access(path, F_OK) != 0)
+    if (!pg_can_reach(path))
         return pg_fail_errno(err, "open", path);
     if (pg_view_ends(pg_view_of(path), ".csv") || pg_view_ends(pg_view_of(path), ".CSV"))
         return pg_find_kernel_dumps(out, path, err);
