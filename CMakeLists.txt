@@ -10,6 +10,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 option(PG_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(PG_THREAD_SANITIZE "Build with ThreadSanitizer" OFF)
 option(PG_TESTS "Build the unit tests (needs cmocka)" OFF)
 option(PG_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
@@ -22,6 +23,9 @@ pkg_check_modules(CRYPTO REQUIRED IMPORTED_TARGET libcrypto)
 pkg_check_modules(HTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71)
 pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET zlib)
+# Only their headers: they are loaded when they are needed (base/dynamic.h).
+pkg_check_modules(ON_DEMAND REQUIRED libarchive libcurl)
+include_directories(SYSTEM ${ON_DEMAND_INCLUDE_DIRS})
 
 add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 PG_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wno-missing-field-initializers -fno-math-errno)
@@ -39,6 +43,10 @@ if(CMAKE_BUILD_TYPE STREQUAL "Release")
   # The reader's and the judge's small functions are called across files, millions of times.
   include(CheckIPOSupported)
   check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+if(PG_THREAD_SANITIZE)
+  add_compile_options(-fsanitize=thread -O1 -g)
+  add_link_options(-fsanitize=thread)
 endif()
 if(PG_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -60,6 +68,9 @@ set_source_files_properties(compare/kernel.c PROPERTIES COMPILE_OPTIONS
 include(cmake/page.cmake)
 add_layer(report pg_compare PkgConfig::CRYPTO PkgConfig::SQLITE)
 add_layer(server pg_report PkgConfig::HTTPD PkgConfig::ZLIB)
+set_source_files_properties(server/description.c PROPERTIES
+  OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/server/openapi.yaml
+  COMPILE_OPTIONS -fno-lto) # it embeds that file, as report/page.c does the page
 
 file(GLOB cli_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
 add_executable(precigraph ${cli_sources})

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <strings.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "builder/builder.h"
 #include "builder/csv.h"
@@ -192,7 +193,7 @@ pg_status pg_read_kernel_part(pg_kernel_dump *dump, const char *path, uint32_t p
         return pg_read_kernel_statistics(dump, path, pg_unknown_launch(part), false, err);
     struct folder folder = {dump, path, part};
     struct dirent **entries = NULL;
-    int count = scandir(path, &entries, NULL, versionsort);
+    int count = pg_scan_folder(path, &entries, versionsort);
     pg_status status = count < 0 ? pg_fail_errno(err, "list", path) : read_mapping(&folder, err);
 
     for (int i = 0; i < count; i++) {

@@ -5,6 +5,7 @@
  *   step<s>/<time>/<device>/                           msprobe for PyTorch */
 #include <dirent.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "builder/kernel_dump.h"
 
@@ -93,7 +94,7 @@ static void add_find(struct search *search, const char *path, uint32_t depth)
 
 static pg_status walk(struct search *search, const char *folder, uint32_t depth, pg_error *err)
 {
-    DIR *listing = opendir(folder);
+    DIR *listing = pg_open_listing(folder);
     pg_status status = listing ? PG_OK : pg_fail_errno(err, "open", folder);
     bool has_data = false;
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "base/parallel.h"
 #include "builder/kernel_dump.h"
@@ -18,7 +19,7 @@ static pg_file_fault open_file(int *fd, uint64_t *size, const char *path)
 {
     struct stat facts;
 
-    if ((*fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)) < 0)
+    if ((*fd = pg_open_path(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)) < 0)
         return errno == ENOENT ? PG_FILE_MISSING : errno == ELOOP ? PG_FILE_OUTSIDE : PG_FILE_UNREADABLE;
     if (fstat(*fd, &facts) == 0 && S_ISREG(facts.st_mode)) {
         *size = (uint64_t)facts.st_size;

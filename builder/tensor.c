@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "builder/tensor_formats.h"
 
@@ -22,15 +23,15 @@ const char *const pg_file_fault_phrases[] = {
 
 static pg_file_fault fault_from_errno(void)
 {
-    return errno == ENOENT || errno == ENAMETOOLONG ? PG_FILE_MISSING
-           : errno == ELOOP || errno == ENOTDIR     ? PG_FILE_OUTSIDE
-                                                    : PG_FILE_UNREADABLE;
+    return errno == ENOENT || errno == ENAMETOOLONG                          ? PG_FILE_MISSING
+           : errno == ELOOP || errno == ENOTDIR || errno == PG_ERRNO_OUTSIDE ? PG_FILE_OUTSIDE
+                                                                             : PG_FILE_UNREADABLE;
 }
 
 pg_tensor_folder pg_tensor_folder_open(const char *worker_folder)
 {
     char *path = pg_join_path(worker_folder, "dump_tensor_data");
-    pg_tensor_folder folder = {open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    pg_tensor_folder folder = {pg_open_path(path, O_PATH | O_DIRECTORY | O_NOFOLLOW)};
 
     folder.fault = folder.fd < 0 ? fault_from_errno() : PG_FILE_SOUND;
     free(path);

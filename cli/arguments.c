@@ -5,7 +5,7 @@
 #include "cli/command.h"
 
 static const pg_switch switches[] = {
-    {"json", NULL, offsetof(pg_invocation, json), " compare build collect redump ",
+    {"json", NULL, offsetof(pg_invocation, json), " compare build collect redump submit ",
      "print the summary as JSON"},
     {"shard", "I/N", offsetof(pg_invocation, shard), " compare build ",
      "do part I of N, from 0; then run collect"},
@@ -13,6 +13,48 @@ static const pg_switch switches[] = {
     {"no-open", NULL, offsetof(pg_invocation, no_open), " view ", "only print the URL"},
     {"threads", "N", offsetof(pg_invocation, threads), " compare build collect export view ",
      "cores to use (all)"},
+    {"port", "N", offsetof(pg_invocation, port), " serve ", "the port; 0 picks a free one (8642)"},
+    {"data", "DIR", offsetof(pg_invocation, serve.data), " serve ",
+     "where the catalogue, results and uploads are kept"},
+    {"root", "DUMPS", offsetof(pg_invocation, serve.root), " serve ",
+     "the folder that paths in requests lie under (none: uploads only)"},
+    {"listen", "ADDRESS", offsetof(pg_invocation, serve.address), " serve ",
+     "such as 0.0.0.0 or :: (127.0.0.1)"},
+    {"tls-cert", "PEM", offsetof(pg_invocation, serve.certificate), " serve ",
+     "serve HTTPS with this certificate chain"},
+    {"tls-key", "PEM", offsetof(pg_invocation, serve.key), " serve ", "and this key"},
+    {"plain-http", NULL, offsetof(pg_invocation, serve.plain_http), " serve ",
+     "allow HTTP beyond loopback, behind a proxy"},
+    {"host", "NAME...", offsetof(pg_invocation, serve.hosts), " serve ",
+     "a host name to answer to; may be repeated"},
+    {"cors-origin", "ORIGIN...", offsetof(pg_invocation, serve.origins), " serve ",
+     "a site whose pages may call the API; may be repeated"},
+    {"jobs", "N", offsetof(pg_invocation, serve.jobs), " serve ", "comparisons that run at once (2)"},
+    {"max-queue", "N", offsetof(pg_invocation, serve.queue), " serve ", "comparisons that may wait (100)"},
+    {"max-connections", "N", offsetof(pg_invocation, serve.connections), " serve ", "open connections (512)"},
+    {"max-upload", "SIZE", offsetof(pg_invocation, serve.largest_upload), " serve ", "of one archive (8G)"},
+    {"max-expanded", "SIZE", offsetof(pg_invocation, serve.largest_expanded), " serve ",
+     "of one archive, unpacked (32G)"},
+    {"cache", "SIZE", offsetof(pg_invocation, serve.cache), " serve ",
+     "memory for open results (2G, or a quarter of all)"},
+    {"keep-days", "N", offsetof(pg_invocation, serve.keep_days), " serve ",
+     "remove what is older (keep all)"},
+    {"keep-size", "SIZE", offsetof(pg_invocation, serve.keep_size), " serve ",
+     "remove the oldest beyond this (keep all)"},
+    {"drain-seconds", "N", offsetof(pg_invocation, serve.drain_seconds), " serve ",
+     "how long a stop waits for running jobs (60)"},
+    {"wait", NULL, offsetof(pg_invocation, submit.wait), " submit ", "wait for the verdict, and exit by it"},
+    {"label", "NAME=VALUE...", offsetof(pg_invocation, submit.labels), " submit ",
+     "such as project=llama; may be repeated"},
+    {"baseline", "NAME", offsetof(pg_invocation, submit.baseline), " submit ",
+     "compare with this baseline, in place of GOLDEN"},
+    {"promote", "NAME", offsetof(pg_invocation, submit.promote), " submit ",
+     "if the gate passes, make TARGET this baseline"},
+    {"alone", NULL, offsetof(pg_invocation, submit.alone), " submit ", "check TARGET alone, as build does"},
+    {"remote", NULL, offsetof(pg_invocation, submit.remote), " submit ",
+     "paths lie under the server's --root; upload nothing"},
+    {"ca-file", "PEM", offsetof(pg_invocation, submit.ca_file), " submit ",
+     "trust this certificate authority"},
 };
 
 static bool takes(const pg_command *command, const pg_switch *own)
@@ -44,6 +86,27 @@ static bool is_given_already(const pg_options *options, const pg_option *option)
                *(const char *const *)((const char *)&defaults + option->offset);
 }
 
+static pg_status add_repeated(pg_repeated *values, const pg_switch *own, const char *value, pg_error *err)
+{
+    for (int i = 0; i < PG_MOST_REPEATS; i++) {
+        if (!values->at[i]) {
+            values->at[i] = value;
+            return PG_OK;
+        }
+    }
+    return pg_fail(err, PG_TOO_LARGE, "--%s may be given at most %d times", own->name, PG_MOST_REPEATS);
+}
+
+char *pg_token_from_environment(void)
+{
+    static const char space[] = " \t\r\n";
+    const char *token = getenv("PRECIGRAPH_TOKEN");
+
+    if (!token || !*(token += strspn(token, space)))
+        return NULL;
+    return pg_format("%.*s", (int)strcspn(token, space), token);
+}
+
 /* Reads the option at *words, as --name value or --name=value, and moves to its last word. */
 static pg_status parse_option(pg_invocation *out, const pg_command *command, char ***words, pg_error *err)
 {
@@ -63,11 +126,18 @@ static pg_status parse_option(pg_invocation *out, const pg_command *command, cha
         value = *++*words;
     if (option && is_given_already(&out->options, option))
         return pg_fail(err, PG_BAD_INPUT, "--%s is given twice; it takes one %s", option->name, argument);
-    if (option)
+    if (option && out->given_count == PG_MOST_GIVEN)
+        return pg_fail(err, PG_TOO_LARGE, "a command takes at most %d options", PG_MOST_GIVEN);
+    if (option) {
+        out->given[out->given_count].option = option;
+        out->given[out->given_count++].value = value;
         return pg_set_option(&out->options, option, value, err);
+    }
     if (!argument != !value)
         return pg_fail(err, PG_BAD_INPUT, "--%s %s", own->name,
                        argument ? "needs a value" : "takes no value");
+    if (argument && pg_view_ends(pg_view_of(argument), "..."))
+        return add_repeated((pg_repeated *)((char *)out + own->offset), own, value, err);
     if (argument)
         *(const char **)((char *)out + own->offset) = value;
     else

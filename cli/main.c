@@ -5,6 +5,7 @@
 #include "cli/view.h"
 #include "report/export.h"
 #include "report/import.h"
+#include "server/child.h"
 
 int pg_run_compare(pg_invocation *invocation)
 {
@@ -56,6 +57,10 @@ static const pg_command commands[] = {
      run_export},
     {"redump", "RESULT", "Write dump configurations that cover only the suspects", 1, 1, PG_FOR_REDUMP,
      pg_run_redump},
+    {"serve", "--data DIR", "Run the service: a REST API, a job queue and a history, for CI", 0, 0, 0,
+     pg_run_serve},
+    {"submit", "URL TARGET [GOLDEN]", "Have a service compare; the token is in PRECIGRAPH_TOKEN", 2, 3,
+     PG_FOR_COMPARE, pg_run_submit},
 };
 
 const pg_command *pg_find_command(const char *name)
@@ -99,6 +104,8 @@ static int dispatch(char **words)
         return pg_run_msprobe_graph(words);
     if (strcmp(*words, "graph_visualize") == 0)
         return pg_run_graph_visualize(words + 1);
+    if (strcmp(*words, PG_WORKER_COMMAND) == 0)
+        return pg_run_worker(words[1]);
     const pg_command *command = pg_find_command(*words);
     if (command) {
         if (pg_parse_arguments(&invocation, &help, command, words + 1, &err) != PG_OK)

@@ -1,44 +1,23 @@
 #include "cli/view.h"
 
-#include <semaphore.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "cli/browser.h"
+#include "cli/stop.h"
 #include "cli/terminal.h"
 #include "server/server.h"
 
-#define RESULT_ID "local"
-
 struct viewer {
     pg_library *library;
+    pg_tokens *tokens;
+    pg_hex token;
     pg_server *server;
     pg_served *served;
     char *scratch;          /* a private temporary folder, or NULL */
     char *temporary_result; /* inside it, or NULL */
 };
-
-static sem_t stop_requests;
-
-static void request_stop(int signal)
-{
-    (void)signal;
-    sem_post(&stop_requests);
-}
-
-static void catch_stop_signals(void)
-{
-    struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART}, hangup;
-
-    sem_init(&stop_requests, 0, 0);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* nohup */
-        sigaction(SIGHUP, &action, NULL);
-    signal(SIGPIPE, SIG_IGN);
-}
 
 static pg_status make_scratch(struct viewer *viewer, pg_error *err)
 {
@@ -91,7 +70,7 @@ static void preload(pg_served *served)
 
 static void announce(struct viewer *viewer, bool opens_browser)
 {
-    char *link = pg_server_link(viewer->server);
+    char *link = pg_server_link(viewer->server, viewer->token.text);
     pg_error ignored;
 
     pg_print_report(pg_served_result(viewer->served)->summary);
@@ -112,14 +91,11 @@ static void clean_up(struct viewer *viewer)
                viewer->temporary_result);
     else if (viewer->scratch)
         pg_remove_tree(viewer->scratch);
+    pg_served_release(viewer->served);
+    pg_tokens_free(viewer->tokens);
     pg_library_free(viewer->library);
     free(viewer->temporary_result);
     free(viewer->scratch);
-}
-
-static size_t quarter_of_memory(void)
-{
-    return (size_t)sysconf(_SC_PHYS_PAGES) / 4 * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static pg_status serve(struct viewer *viewer, const pg_invocation *invocation, pg_error *err)
@@ -132,26 +108,28 @@ static pg_status serve(struct viewer *viewer, const pg_invocation *invocation, p
         status = pg_parse_count(&port, invocation->port, "port", 0, UINT16_MAX, err);
     /* The port comes first: if it is taken, nobody should wait for the comparison to hear of it. */
     if (status != PG_OK ||
-        (status = pg_server_start(&viewer->server, viewer->library, (uint16_t)port, err)) != PG_OK ||
+        (status = pg_server_start(
+             &viewer->server, &(pg_server_settings){viewer->library, viewer->tokens, .port = (uint16_t)port},
+             err)) != PG_OK ||
         (status = obtain_result(&result, viewer, invocation->options, err)) != PG_OK)
         return status;
-    viewer->served = pg_library_add(viewer->library, RESULT_ID, result);
-    if (sem_trywait(&stop_requests) == 0)
+    viewer->served = pg_library_add(viewer->library, PG_VIEWED_ID, result);
+    if (pg_stop_was_asked())
         return PG_OK;
     announce(viewer, !invocation->no_open);
     preload(viewer->served);
-    while (sem_wait(&stop_requests) != 0)
-        continue;
+    pg_wait_for_stop();
     return PG_OK;
 }
 
 int pg_run_view(pg_invocation *invocation)
 {
-    const size_t largest_cache = (size_t)2 << 30;
-    struct viewer viewer = {pg_library_new(PG_MIN(quarter_of_memory(), largest_cache))};
+    struct viewer viewer = {pg_library_new(pg_default_budget()), pg_tokens_new(),
+                            pg_random_hex(PG_TOKEN_BYTES)};
     pg_error err;
 
-    catch_stop_signals();
+    pg_tokens_accept(viewer.tokens, viewer.token.text, PG_WRITER);
+    pg_catch_stop_signals();
     pg_status status = serve(&viewer, invocation, &err);
     clean_up(&viewer);
     return status == PG_OK ? PG_EXIT_PASS : pg_print_failure(&err);

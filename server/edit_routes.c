@@ -13,11 +13,24 @@ bool pg_list_edits(pg_request *request)
     return true;
 }
 
+/* The summary is taken inside the transaction, so that of two edits at once the later stands. */
+static pg_status update_catalogue(pg_request *request)
+{
+    pg_transaction transaction = pg_begin_writing(request->service->catalogue, &request->err);
+    json_t *summary = pg_served_summary(request->served);
+
+    pg_record_summary(&transaction, request->id, summary);
+    json_decref(summary);
+    return pg_end_transaction(&transaction);
+}
+
 static bool change(pg_request *request, pg_change_kind kind)
 {
     pg_open_graph_release(request->graph);
     pg_status status = pg_served_change(&request->graph, request->served, request->graph_index,
                                         (pg_change){kind, pg_text_view(&request->body)}, &request->err);
+    if (status == PG_OK && request->service)
+        status = update_catalogue(request);
     return pg_succeeds(request, status) && pg_list_edits(request);
 }
 

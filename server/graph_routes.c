@@ -31,6 +31,12 @@ static bool node_parameters(pg_node_ref *out, pg_request *request)
     return name_parameter(&out->node, request, out->side, "node");
 }
 
+bool pg_filters_ops(const pg_request *request)
+{
+    return pg_parameter(request, "op_type") || pg_parameter(request, "op_name") ||
+           pg_parameter(request, "task_class");
+}
+
 /* Sets request->filter, if there are any terms. */
 static bool op_parameters(pg_request *request, double seconds)
 {

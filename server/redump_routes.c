@@ -28,25 +28,10 @@ static pg_status open_graph(const pg_comparison **out, void *context, uint32_t i
     return status;
 }
 
-/* With the manual matches as they stand now. */
-static json_t *current_summary(pg_served *served)
-{
-    pg_text text = {0};
-
-    pg_json_object(&text, NULL);
-    pg_served_write_summary(&text, served);
-    pg_json_end_object(&text);
-    json_t *holder = json_loadb(text.at, text.size, 0, NULL),
-           *summary = json_incref(json_object_get(holder, "summary"));
-    json_decref(holder);
-    free(text.at);
-    return summary;
-}
-
 bool pg_show_redump(pg_request *request)
 {
     pg_options options = pg_default_options();
-    json_t *summary = current_summary(request->served), *plan = NULL;
+    json_t *summary = pg_served_summary(request->served), *plan = NULL;
     bool planned = redump_parameters(&options, request) &&
                    pg_succeeds(request, pg_plan_redump(&plan, summary, (pg_graph_source){open_graph, request},
                                                        &options.redump, &request->err));

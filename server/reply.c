@@ -14,7 +14,14 @@ static const char *const fixed_headers[][2] = {
     {"X-Content-Type-Options", "nosniff"},
     {"Referrer-Policy", "no-referrer"},
     {"Cache-Control", "private, no-cache"},
-    {"Vary", "Accept-Encoding"},
+    {"Vary", "Accept-Encoding, Origin"},
+};
+
+static const char *const cors_headers[][2] = {
+    {"Access-Control-Allow-Methods", "GET, POST, PUT, DELETE"},
+    {"Access-Control-Allow-Headers", "Authorization, Content-Type, If-None-Match"},
+    {"Access-Control-Expose-Headers", "Content-Disposition, ETag, Location, Retry-After"},
+    {"Access-Control-Max-Age", "600"},
 };
 
 static bool accepts_gzip(const pg_request *request)
@@ -133,6 +140,13 @@ static void add_headers(struct MHD_Response *response, const pg_reply *reply)
     add_header(response, MHD_HTTP_HEADER_ALLOW, reply->allow);
     if (reply->status == MHD_HTTP_UNAUTHORIZED)
         add_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
+        add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "5");
+    add_header(response, MHD_HTTP_HEADER_LOCATION, reply->location);
+    add_header(response, MHD_HTTP_HEADER_CONNECTION, reply->closes ? "close" : NULL);
+    add_header(response, "Access-Control-Allow-Origin", reply->origin);
+    for (size_t i = 0; reply->origin && i < PG_COUNT(cors_headers); i++)
+        add_header(response, cors_headers[i][0], cors_headers[i][1]);
     if (reply->file_name) {
         char *disposition = pg_format("attachment; filename=\"%s\"", reply->file_name);
 
@@ -144,7 +158,8 @@ static void add_headers(struct MHD_Response *response, const pg_reply *reply)
 enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
 {
     pg_reply *reply = &request->reply;
-    bool compressed = accepts_gzip(request), tagged = cacheable && reply->status == MHD_HTTP_OK;
+    bool compressed = accepts_gzip(request) && reply->type && strcmp(reply->type, "application/zip") != 0,
+         tagged = cacheable && reply->status == MHD_HTTP_OK;
     char tag[32];
 
     if (tagged) {

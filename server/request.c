@@ -1,5 +1,7 @@
 #include "server/request.h"
 
+#include <ctype.h>
+
 #include "base/json_write.h"
 
 void pg_request_free(pg_request *request)
@@ -11,6 +13,11 @@ void pg_request_free(pg_request *request)
     pg_narrowing_free(request->narrowing);
     pg_filter_free(request->filter);
     pg_open_graph_release(request->graph);
+    pg_served_release(request->served);
+    if (request->transfers)
+        request->service->transfers--;
+    json_decref(request->json);
+    free(request->reply.location);
     free(request->parameters.at);
     free(request->body.at);
     free(request->reply.body.at);
@@ -57,7 +64,18 @@ static unsigned http_status_of(pg_status status)
 
 bool pg_succeeds(pg_request *request, pg_status status)
 {
-    return status == PG_OK || pg_report_problem(request, http_status_of(status));
+    return status == PG_OK ||
+           pg_report_problem(request,
+                             request->err.disk_full ? MHD_HTTP_INSUFFICIENT_STORAGE : http_status_of(status));
+}
+
+bool pg_is_plain_name(pg_view name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (!isalnum((unsigned char)name.at[i]) && name.at[i] != '_' &&
+            (!i || (name.at[i] != '.' && name.at[i] != '-')))
+            return false;
+    return name.size > 0 && name.size <= PG_LONGEST_NAME;
 }
 
 bool pg_parse_digits(uint32_t *out, pg_view digits)

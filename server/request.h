@@ -3,7 +3,10 @@
 #define PG_SERVER_REQUEST_H
 #include <microhttpd.h>
 
-#include "server/library.h"
+#include "server/server.h"
+#include "server/traffic.h"
+
+enum { PG_LONGEST_NAME = 100 };
 
 /* A body that is made piece by piece, so that it is never held whole. */
 typedef struct {
@@ -17,8 +20,10 @@ typedef struct {
     unsigned status;
     const char *type;
     pg_text body;
-    pg_stream stream;        /* stands for the body if it has a context */
-    char *file_name, *allow; /* for Content-Disposition and Allow, or NULL */
+    pg_stream stream;                   /* stands for the body if it has a context */
+    char *file_name, *allow, *location; /* for Content-Disposition, Allow and Location, or NULL */
+    const char *origin;                 /* another site's, which may read the reply; or NULL */
+    bool closes;
 } pg_reply;
 
 typedef struct {
@@ -26,9 +31,16 @@ typedef struct {
     const struct pg_route *route;
     pg_text parameters; /* decoded names and values in turn, each followed by a NUL */
     pg_text body;
+    json_t *json; /* the body parsed, or whatever else the handler wants released with the request */
+    struct pg_spool *spool; /* takes the body of an upload */
+    bool transfers;         /* counts among the service's */
+    pg_clearance clearance;
+    const pg_server_settings *settings;
     pg_library *library;
+    pg_service *service; /* NULL in `view` */
+    pg_traffic *traffic;
     /* What the path names, as far as it does. */
-    pg_view id;
+    char id[PG_LONGEST_NAME + 1], name[PG_LONGEST_NAME + 1];
     pg_place place;
     pg_served *served;
     uint32_t graph_index;
@@ -52,6 +64,7 @@ bool pg_report_problem(pg_request *request, unsigned status);
 /* Refuses with request->err unless the status is PG_OK. */
 bool pg_succeeds(pg_request *request, pg_status status);
 
+bool pg_is_plain_name(pg_view name);                 /* one that needs no escape in a path */
 bool pg_parse_digits(uint32_t *out, pg_view digits); /* below PG_NONE */
 bool pg_decode_parameters(pg_request *request);
 const char *pg_parameter(const pg_request *request, const char *name); /* NULL if absent or empty */

@@ -4,17 +4,20 @@
 
 static bool capture(pg_request *request, pg_view placeholder, pg_view segment)
 {
-    if (pg_view_is(placeholder, "{id}")) {
-        request->id = segment;
-        return segment.size > 0;
-    }
-    return pg_parse_digits(pg_view_is(placeholder, "{step}") ? &request->place.step : &request->place.rank,
-                           segment);
+    bool is_step = pg_view_is(placeholder, "{step}");
+
+    if (is_step || pg_view_is(placeholder, "{rank}"))
+        return pg_parse_digits(is_step ? &request->place.step : &request->place.rank, segment);
+    if (!pg_is_plain_name(segment))
+        return false;
+    *(char *)mempcpy(pg_view_is(placeholder, "{id}") ? request->id : request->name, segment.at,
+                     segment.size) = '\0';
+    return true;
 }
 
 static bool path_fits(pg_request *request, const char *pattern, const char *path)
 {
-    request->id = (pg_view){0};
+    *request->id = *request->name = '\0';
     request->place = (pg_place){PG_NONE, PG_NONE};
     while (*pattern) {
         if (*pattern == '{') {
@@ -61,13 +64,30 @@ bool pg_use_graph(pg_request *request, uint32_t index)
            pg_report_problem(request, MHD_HTTP_INTERNAL_SERVER_ERROR);
 }
 
+bool pg_check_service(pg_request *request)
+{
+    return request->service || !(request->route->traits & PG_SERVICE) ||
+           pg_refuse(request, MHD_HTTP_NOT_FOUND,
+                     "this route is one of `precigraph serve`, and this is `view`");
+}
+
+bool pg_use_result(pg_request *request)
+{
+    if (request->served)
+        return true;
+    if (request->service)
+        return pg_succeeds(request,
+                           pg_service_result(&request->served, request->service, request->id, &request->err));
+    return (request->served = pg_library_find(request->library, pg_view_of(request->id))) ||
+           pg_refuse(request, MHD_HTTP_NOT_FOUND, "there is no comparison '%s'", request->id);
+}
+
 static bool find_subject(pg_request *request)
 {
-    if (!request->id.at)
+    if (!*request->id || request->route->traits & PG_ANY_STATE)
         return true;
-    if (!(request->served = pg_library_find(request->library, request->id)))
-        return pg_refuse(request, MHD_HTTP_NOT_FOUND, "there is no comparison '%.*s'",
-                         PG_VIEW_ARGS(request->id));
+    if (!pg_use_result(request))
+        return false;
     if (request->place.step == PG_NONE)
         return true;
     request->graph_index = pg_result_find(pg_served_result(request->served), request->place);
@@ -79,6 +99,24 @@ static bool find_subject(pg_request *request)
 
 void pg_run_route(pg_request *request)
 {
-    if (pg_decode_parameters(request) && find_subject(request))
+    if (find_subject(request))
         request->route->handler(request);
+}
+
+static bool find_open_graph(pg_request *request)
+{
+    if (!(request->served = pg_library_find(request->library, pg_view_of(request->id))))
+        return false;
+    request->graph_index = pg_result_find(pg_served_result(request->served), request->place);
+    return request->graph_index != PG_NONE &&
+           (request->graph = pg_served_if_open(request->served, request->graph_index));
+}
+
+bool pg_run_route_at_once(pg_request *request)
+{
+    if (!(request->route->traits & PG_QUICK) || pg_filters_ops(request) ||
+        (*request->id && !find_open_graph(request)))
+        return false;
+    request->route->handler(request);
+    return true;
 }

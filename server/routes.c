@@ -1,6 +1,5 @@
 #include "server/routes.h"
 
-#include "base/json_write.h"
 #include "report/page.h"
 
 static bool send_asset(pg_request *request, const char *type, pg_view content)
@@ -28,47 +27,20 @@ static bool send_style(pg_request *request)
 static bool show_health(pg_request *request)
 {
     pg_text_add(&request->reply.body, "{\"status\":\"ok\"}");
-    return true;
+    return pg_check_open(request);
 }
 
-static void write_comparison(pg_text *out, pg_served *served)
-{
-    pg_json_object(out, NULL);
-    pg_json_string(out, "id", pg_served_id(served));
-    pg_json_string(out, "state", "done");
-    pg_served_write_summary(out, served);
-    pg_json_end_object(out);
-}
-
-static bool show_comparison(pg_request *request)
-{
-    write_comparison(&request->reply.body, request->served);
-    return true;
-}
-
-static bool list_comparisons(pg_request *request)
-{
-    uint32_t total = pg_library_count(request->library);
-    pg_paging paging;
-
-    if (!pg_paging_parameters(&paging, request, "offset", "limit"))
-        return false;
-    pg_span page = pg_page_span(paging, total);
-    pg_begin_page(&request->reply.body, NULL, total, paging.offset);
-    for (uint32_t i = 0; i < page.count; i++)
-        write_comparison(&request->reply.body, pg_library_at(request->library, page.first + i));
-    pg_end_page(&request->reply.body);
-    return true;
-}
-
-#define RESULT "/api/v1/comparisons/{id}"
+#define API "/api/v1"
+#define RESULT API "/comparisons/{id}"
 #define GRAPH RESULT "/graphs/{step}/{rank}"
 
+enum { STORED = PG_SERVICE | PG_WAITS };
+
 const pg_route pg_routes[] = {
-    {"GET", GRAPH "/node", PG_READER, 0, pg_show_node},
-    {"GET", GRAPH "/children", PG_READER, 0, pg_list_children},
-    {"GET", GRAPH "/flow", PG_READER, 0, pg_show_flow},
-    {"GET", GRAPH "/trace", PG_READER, 0, pg_show_trace},
+    {"GET", GRAPH "/node", PG_READER, 0, pg_show_node, PG_QUICK},
+    {"GET", GRAPH "/children", PG_READER, 0, pg_list_children, PG_QUICK},
+    {"GET", GRAPH "/flow", PG_READER, 0, pg_show_flow, PG_QUICK},
+    {"GET", GRAPH "/trace", PG_READER, 0, pg_show_trace, PG_QUICK},
     {"GET", GRAPH "/search", PG_READER, 0, pg_search_one_graph},
     {"GET", GRAPH "/ops", PG_READER, 0, pg_list_ops},
     {"GET", GRAPH "/sifting", PG_READER, 0, pg_show_sifting},
@@ -83,11 +55,34 @@ const pg_route pg_routes[] = {
     {"GET", GRAPH, PG_READER, 0, pg_stream_graph},
     {"GET", RESULT "/redump", PG_READER, 0, pg_show_redump},
     {"GET", RESULT "/search", PG_READER, 0, pg_search_all_graphs},
-    {"GET", RESULT, PG_READER, 0, show_comparison},
-    {"GET", "/api/v1/comparisons", PG_READER, 0, list_comparisons},
-    {"GET", "/healthz", PG_ANYONE, 0, show_health},
-    {"GET", "/", PG_ANYONE, 0, send_html},
-    {"GET", "/app.js", PG_ANYONE, 0, send_script},
-    {"GET", "/app.css", PG_ANYONE, 0, send_style},
+    {"GET", RESULT "/changes", PG_READER, 0, pg_show_changes, STORED},
+    {"GET", RESULT "/exports/{format}", PG_READER, 0, pg_download_export, STORED},
+    {"POST", RESULT "/cancel", PG_WRITER, 1 << 10, pg_cancel_comparison, STORED | PG_ANY_STATE},
+    {"GET", RESULT, PG_READER, 0, pg_show_comparison, PG_WAITS | PG_ANY_STATE},
+    {"DELETE", RESULT, PG_WRITER, 0, pg_delete_comparison, STORED | PG_ANY_STATE},
+    {"GET", API "/comparisons", PG_READER, 0, pg_list_comparisons, PG_WAITS},
+    {"POST", API "/comparisons", PG_WRITER, 64 << 10, pg_add_comparison, STORED},
+    {"GET", API "/history", PG_READER, 0, pg_show_history, STORED},
+    {"GET", API "/labels", PG_READER, 0, pg_list_labels, STORED},
+    {"GET", API "/badge.svg", PG_BADGE, 0, pg_show_badge, STORED},
+    {"GET", API "/uploads", PG_READER, 0, pg_list_uploads, STORED},
+    {"POST", API "/uploads", PG_WRITER, 0, pg_add_upload, STORED | PG_SPOOLS},
+    {"GET", API "/uploads/{hash}", PG_READER, 0, pg_show_upload, STORED},
+    {"DELETE", API "/uploads/{hash}", PG_WRITER, 0, pg_delete_upload, STORED},
+    {"GET", API "/baselines", PG_READER, 0, pg_list_baselines, STORED},
+    {"GET", API "/baselines/{name}", PG_READER, 0, pg_show_baseline, STORED},
+    {"PUT", API "/baselines/{name}", PG_WRITER, 64 << 10, pg_set_baseline, STORED},
+    {"DELETE", API "/baselines/{name}", PG_WRITER, 0, pg_delete_baseline, STORED},
+    {"GET", API "/folders", PG_WRITER, 0, pg_list_folders, STORED},
+    {"GET", API "/tokens", PG_ADMIN, 0, pg_list_tokens, STORED},
+    {"POST", API "/tokens", PG_ADMIN, 1 << 10, pg_add_token, STORED},
+    {"DELETE", API "/tokens/{token_id}", PG_ADMIN, 0, pg_delete_token, STORED},
+    {"GET", API "/server", PG_READER, 0, pg_show_server, PG_QUICK},
+    {"GET", API "/openapi.json", PG_READER, 0, pg_show_openapi, PG_WAITS},
+    {"GET", "/metrics", PG_READER, 0, pg_show_metrics, PG_WAITS},
+    {"GET", "/healthz", PG_ANYONE, 0, show_health, PG_QUICK},
+    {"GET", "/", PG_ANYONE, 0, send_html, PG_QUICK},
+    {"GET", "/app.js", PG_ANYONE, 0, send_script, PG_QUICK},
+    {"GET", "/app.css", PG_ANYONE, 0, send_style, PG_QUICK},
     {NULL},
 };
