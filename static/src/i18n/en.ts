@@ -81,9 +81,7 @@ export const en = {
   },
 
   loading: 'Loading…',
-  running: 'Comparing…',
   noComparison: 'The server has no comparison yet.',
-  comparisonFailed: 'The comparison failed. The server’s log says why.',
   noGraphs: 'This result holds no graph.',
   retry: 'Try again',
   close: 'Close',

@@ -66,9 +66,7 @@ export const zh: Messages = {
   },
 
   loading: '正在加载…',
-  running: '正在比对…',
   noComparison: '服务器上还没有比对结果。',
-  comparisonFailed: '比对失败，原因见服务器日志。',
   noGraphs: '该结果中没有图。',
   retry: '重试',
   close: '关闭',

@@ -3,20 +3,25 @@ import { batch, computed, effect, signal, untracked } from '@preact/signals';
 import { samePlace } from '../data/address';
 import { exportedSource } from '../data/exported';
 import { Client, restSource } from '../data/rest';
+import type { Job, ServerFacts } from '../data/service';
 import type { ResultSource } from '../data/source';
-import type { ExportedResult, OpFilter, Summary, TreeFilter } from '../data/types';
+import type { Comparison, ExportedResult, OpFilter, Summary, TreeFilter } from '../data/types';
 import { token } from './preferences';
 import { changeView, view } from './view';
 
 const POLL_MS = 250;
 
 export type Session =
-  | { phase: 'loading' | 'running' | 'empty' | 'failed' }
+  | { phase: 'loading' | 'empty' }
+  | { phase: 'home'; client: Client; server: ServerFacts }
+  | { phase: 'job'; job: Job }
   | { phase: 'token'; refused: boolean }
   | { phase: 'error'; error: unknown }
   | { phase: 'ready'; source: ResultSource };
 
 export const session = signal<Session>({ phase: 'loading' });
+/** Whether this is `precigraph serve`, which has a home page. */
+export const hasHome = signal(false);
 export const source = computed(() => (session.value.phase === 'ready' ? session.value.source : null));
 export const summary = computed(() => source.value?.summary ?? null);
 /** One run alone, with no golden side. */
@@ -49,7 +54,8 @@ export const treeFilter = computed<TreeFilter>(() => ({
 /** Opens on the answer: a view that names no graph or node gets the first suspect's. */
 export function completeView(): void {
   const result = summary.peek();
-  if (!result) return;
+  // The address has moved on to the home page or another comparison, and the session is about to follow.
+  if (!result || (hasHome.peek() && view.comparison.peek() !== source.peek()?.id)) return;
   const step = view.step.peek();
   const rank = view.rank.peek();
   const candidates = [...result.suspects, ...result.graphs];
@@ -88,16 +94,24 @@ function connect(): void {
   });
 
   async function open(): Promise<void> {
-    const comparison = await client.comparison(view.comparison.value);
+    const id = view.comparison.value;
+    const [server, comparison] = await Promise.all([
+      client.json<ServerFacts>('server').then((facts) => {
+        hasHome.value = facts.mode === 'serve';
+        return facts;
+      }),
+      client.comparison(id),
+    ]);
     if (attempt !== attempts) return;
-    if (!comparison) {
+    if (server.mode === 'serve' && !id) {
+      session.value = { phase: 'home', client, server };
+    } else if (!comparison) {
       session.value = { phase: 'empty' };
     } else if (comparison.summary) {
       show(restSource(client, comparison.id, comparison.summary));
-    } else if (comparison.state === 'failed') {
-      session.value = { phase: 'failed' };
     } else {
-      session.value = { phase: 'running' };
+      session.value = { phase: 'job', job: comparison as Comparison & Job };
+      if (comparison.state === 'failed') return;
       await new Promise((resolve) => setTimeout(resolve, POLL_MS));
       await open();
     }

@@ -74,6 +74,11 @@ const someOf = <Choice extends string>(choices: readonly Choice[]) =>
 /** The names are the URL's parameters, so links that people have kept depend on them. */
 export const view = {
   comparison: text(),
+  /** The home page's filters and page. */
+  label: texts(),
+  find: text(),
+  outcome: oneOf('', 'pass', 'warning', 'error', 'failed', 'unfinished'),
+  skip: count(),
   step: count(),
   rank: count(),
   micro: count(),

@@ -12,6 +12,8 @@ import { NodeMenu } from './NodeMenu';
 import { RedumpDialog } from './Redump';
 import { Empty, Failure, Loading, Split } from './controls';
 import { Details } from './details/Details';
+import { Home } from './home/Home';
+import { JobStatus } from './home/JobTable';
 import { PictureSheet } from './pictures/PictureSheet';
 import { HeatTip } from './job/HeatMap';
 import { Sidebar } from './sidebar/Sidebar';
@@ -83,12 +85,12 @@ function Screen(): JSX.Element {
       return <TokenForm refused={now.refused} />;
     case 'loading':
       return <Loading />;
-    case 'running':
-      return <Loading text={t().running} />;
+    case 'home':
+      return <Home client={now.client} server={now.server} />;
+    case 'job':
+      return <JobStatus job={now.job} />;
     case 'empty':
       return <Empty>{t().noComparison}</Empty>;
-    case 'failed':
-      return <Empty>{t().comparisonFailed}</Empty>;
     case 'error':
       return <Failure error={now.error} />;
   }

@@ -2,12 +2,13 @@
 import type { JSX } from 'preact';
 import type { GraphSummary, Summary } from '../data/types';
 import { t } from '../i18n';
+import { words } from '../i18n/home';
 import { lastSegments } from '../model/format';
 import { helpShown } from '../state/commands';
 import { theme, toggleLanguage, toggleTheme } from '../state/preferences';
 import { changeSearch, stepHit } from '../state/search';
 import { FRESH_CAMERAS, goToPlace } from '../state/selection';
-import { graphSummary, single, summary } from '../state/session';
+import { graphSummary, hasHome, single, summary } from '../state/session';
 import { complain, copyText } from '../state/toast';
 import { linkToView, navigate, view } from '../state/view';
 import { CutStart, IconButton, Select } from './controls';
@@ -122,10 +123,10 @@ export function Header(): JSX.Element {
   const result = summary.value;
   return (
     <header class="top-bar">
-      <span class="brand">
+      <a class="brand" {...(hasHome.value && { href: '#', title: words().home })}>
         <Icon name="logo" />
         precigraph
-      </span>
+      </a>
       {result && <Runs {...result} />}
       {result && graphSummary.value && <Places graphs={result.graphs} current={graphSummary.value} />}
       <span class="spring" />

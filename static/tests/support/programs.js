@@ -23,9 +23,12 @@ export function precigraph(...args) {
   if (status !== 0 && status !== 1) throw new Error(`precigraph ${args.join(' ')}: ${error ?? stderr}`);
 }
 
-/** Starts `precigraph view` and waits for the address that it prints. */
-export async function startViewer(...paths) {
-  const child = spawn(BINARY, ['view', ...paths, '--no-open', '--port', '0']);
+export const startViewer = (...paths) => startServer('view', ...paths, '--no-open');
+export const startService = (...options) => startServer('serve', ...options);
+
+/** Waits for the address that it prints. */
+async function startServer(...args) {
+  const child = spawn(BINARY, [...args, '--port', '0'], { env: { ...process.env, PRECIGRAPH_TOKEN: '' } });
   const exited = once(child, 'exit');
   let printed = '';
   let complaints = '';
@@ -36,7 +39,7 @@ export async function startViewer(...paths) {
       const address = /(http:\/\/\S+#token=\w+)\s/.exec(printed);
       if (address) found(address[1]);
     });
-    exited.then(() => failed(new Error(`precigraph view ended: ${complaints}`)), failed);
+    exited.then(() => failed(new Error(`precigraph ${args[0]} ended: ${complaints}`)), failed);
   });
   async function stop() {
     child.kill();
