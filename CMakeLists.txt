@@ -66,7 +66,7 @@ add_layer(compare pg_builder PkgConfig::JANSSON PkgConfig::YAML)
 set_source_files_properties(compare/kernel.c PROPERTIES COMPILE_OPTIONS
   "-ffp-contract=fast;-ffinite-math-only;-fassociative-math;-fno-signed-zeros;-fno-trapping-math;-fno-lto")
 include(cmake/page.cmake)
-add_layer(report pg_compare PkgConfig::CRYPTO PkgConfig::SQLITE)
+add_layer(report pg_compare PkgConfig::CRYPTO PkgConfig::SQLITE PkgConfig::ZLIB)
 add_layer(server pg_report PkgConfig::HTTPD PkgConfig::ZLIB)
 set_source_files_properties(server/description.c PROPERTIES
   OBJECT_DEPENDS ${PROJECT_SOURCE_DIR}/server/openapi.yaml

@@ -5,12 +5,16 @@
 #include <string.h>
 #include <unistd.h>
 
+void pg_out_of_memory(void)
+{
+    fputs("precigraph: out of memory; use fewer --threads, or a machine with more memory\n", stderr);
+    _exit(2);
+}
+
 static void *checked(void *block)
 {
-    if (!block) {
-        fputs("precigraph: out of memory; use fewer --threads, or a machine with more memory\n", stderr);
-        _exit(2);
-    }
+    if (!block)
+        pg_out_of_memory();
     return block;
 }
 

@@ -27,6 +27,8 @@ static inline bool pg_is_id_or_none(uint32_t id, uint32_t count)
     return id < count || id == PG_NONE;
 }
 
+_Noreturn void pg_out_of_memory(void);
+
 /* All of these are released with free(). */
 void *pg_alloc(size_t count, size_t size); /* zeroed */
 void *pg_realloc(void *block, size_t count, size_t size);

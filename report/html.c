@@ -2,6 +2,7 @@
 
 #include <openssl/evp.h>
 #include <openssl/sha.h>
+#include <zlib.h>
 
 #include "base/files.h"
 #include "base/json_write.h"
@@ -11,7 +12,7 @@
 #include "report/query.h"
 
 enum {
-    BUDGET = 8 << 20,           /* trackers commonly take attachments of up to 10 MB */
+    BUDGET = 16 << 20,          /* of JSON, which packs to well under the 10 MB that trackers commonly take */
     SMALLEST_SHARE = 256 << 10, /* less would show too little around a suspect */
     GRAPHS_SHARING = 8,
 };
@@ -81,19 +82,20 @@ static pg_status write_data(pg_text *out, const pg_result *result, pg_error *err
     return status;
 }
 
-/* In JSON a '<' can stand only inside a string. Escaped, it cannot end the element that holds the data. */
+/* Deflated and in base64, in which no name can end the element that holds the data. */
 static void add_as_script_data(pg_text *out, pg_view json)
 {
-    for (const char *bracket; (bracket = memchr(json.at, '<', json.size));) {
-        size_t before = (size_t)(bracket - json.at);
+    enum { LEVEL = 3 }; /* the higher ones take much longer for little */
+    uLongf size = compressBound(json.size);
+    unsigned char *packed = pg_realloc(NULL, size, 1), *base64 = pg_realloc(NULL, size / 3 + 2, 4);
 
-        pg_text_add_view(out, (pg_view){json.at, before});
-        pg_text_add(out, "\\u003c");
-        json = (pg_view){bracket + 1, json.size - before - 1};
-    }
-    pg_text_add_view(out, json);
+    if (compress2(packed, &size, (const Bytef *)json.at, json.size, LEVEL) != Z_OK)
+        pg_out_of_memory();
+    pg_text_add_view(out,
+                     (pg_view){(const char *)base64, (size_t)EVP_EncodeBlock(base64, packed, (int)size)});
+    free(base64);
+    free(packed);
 }
-
 static void allow_by_hash(pg_text *out, const char *directive, pg_view source)
 {
     unsigned char digest[SHA256_DIGEST_LENGTH], base64[2 * SHA256_DIGEST_LENGTH];
@@ -115,7 +117,7 @@ static void write_document(pg_text *out, pg_view data)
                      "<title>precigraph</title>\n<style>");
     pg_text_add_view(out, pg_page_style());
     pg_text_add(out, "</style>\n</head>\n<body>\n<div id=\"app\"></div>\n"
-                     "<script type=\"application/json\" id=\"exported-result\">");
+                     "<script type=\"application/octet-stream\" id=\"exported-result\">");
     add_as_script_data(out, data);
     pg_text_add(out, "</script>\n<script>");
     pg_text_add_view(out, pg_page_script());

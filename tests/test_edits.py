@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from serving import GRAPH, RESULT, ViewerCase, api, module, names, write_toy
 from support import run
+from test_html import Export
 
 SHARED = (module("first"), [api("abs", call) for call in range(8)])
 OURS, THEIRS = module("ours"), module("theirs")
@@ -92,7 +93,7 @@ class EditsTest(ViewerCase):
         run("export", self.out, "--format", "vis", "--format", "html", "-o", self.folder / "export")
         [vis] = (self.folder / "export").glob("*.vis")
         self.assertEqual(vis.read_bytes(), served.data)
-        self.assertIn('"rule":"manual"', (self.folder / "export/report.html").read_text())
+        self.assertIn('"rule": "manual"', json.dumps(Export(self.folder / "export/report.html").data))
 
     def test_matches_outlive_a_rerun_on_the_same_dumps_only(self):
         answer = edit(self.viewer, OURS, THEIRS, descendants=True)

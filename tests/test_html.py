@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import zlib
 from html.parser import HTMLParser
 
 from serving import ROOT, ViewerCase, address, api, module, write_toy
@@ -17,7 +18,7 @@ class Export(HTMLParser):
         self.elements, self.texts = [], []
         self.feed(path.read_text(encoding="utf-8"))
         self.style, data, self.script = self.texts
-        self.data = json.loads(data)
+        self.data = json.loads(zlib.decompress(base64.b64decode(data)))
 
     def handle_starttag(self, tag, attrs):
         self.elements.append((tag, dict(attrs)))

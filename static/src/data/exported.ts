@@ -202,3 +202,9 @@ export function exportedSource(result: ExportedResult): ResultSource {
   };
   return source;
 }
+
+export async function unpackExport(base64: string): Promise<ExportedResult> {
+  const packed = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const json = new Blob([packed]).stream().pipeThrough(new DecompressionStream('deflate'));
+  return (await new Response(json).json()) as ExportedResult;
+}

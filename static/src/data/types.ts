@@ -447,7 +447,7 @@ export interface ExportedGraph extends Place {
   rows_total: number;
 }
 
-/** The text of <script type="application/json" id="exported-result">. */
+/** What <script id="exported-result"> holds, deflated and in base64. */
 export interface ExportedResult {
   summary: Summary;
   /** May be fewer than the summary lists. */

@@ -1,11 +1,11 @@
 // Opens the result that the page is about.
 import { batch, computed, effect, signal, untracked } from '@preact/signals';
 import { samePlace } from '../data/address';
-import { exportedSource } from '../data/exported';
+import { exportedSource, unpackExport } from '../data/exported';
 import { Client, restSource } from '../data/rest';
 import type { Job, ServerFacts } from '../data/service';
 import type { ResultSource } from '../data/source';
-import type { Comparison, ExportedResult, OpFilter, Summary, TreeFilter } from '../data/types';
+import type { Comparison, OpFilter, Summary, TreeFilter } from '../data/types';
 import { token } from './preferences';
 import { changeView, view } from './view';
 
@@ -131,7 +131,14 @@ export function signIn(typed: string): void {
 export function startSession(): void {
   const embedded = document.getElementById('exported-result')?.textContent;
   if (embedded) {
-    show(exportedSource(JSON.parse(embedded) as ExportedResult));
+    unpackExport(embedded).then(
+      (result) => {
+        show(exportedSource(result));
+      },
+      (error: unknown) => {
+        session.value = { phase: 'error', error };
+      },
+    );
     return;
   }
   let usedToken: string | undefined;
