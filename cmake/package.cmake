@@ -36,5 +36,6 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
   "Compares the dumps of two runs of a model, names the operation that went wrong\nfirst, and shows both graphs in a browser.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "libarchive13, libcurl4") # loaded on demand, so dpkg-shlibdeps cannot see them
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS xdg-utils)
 include(CPack)

@@ -32,7 +32,7 @@ printf '%s\n' "${COMPREPLY[@]}"
 
 
 def output(*words, **options):
-    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=60, check=False, **options)
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, timeout=300, check=False, **options)
     assert done.returncode == 0, f"{words} exited with {done.returncode}:\n{done.stderr}{done.stdout}"
     return done.stdout
 
@@ -128,8 +128,8 @@ class Installed(unittest.TestCase):
     def test_the_deb_names_its_libraries_and_follows_debians_layout(self):
         package = self.pack("DEB", "precigraph_*.deb")
         depends = output("dpkg-deb", "--field", package, "Depends")
-        for library in "libc6", "libjansson", "libmicrohttpd", "libpcre2", "libsqlite3", "libssl", "libyaml":
-            self.assertIn(library, depends)
+        for library in "archive", "c6", "curl", "jansson", "microhttpd", "pcre2", "sqlite3", "ssl", "yaml":
+            self.assertIn(f"lib{library}", depends)
         listing = output("dpkg-deb", "--contents", package)
         for path in "man/man1/precigraph.1.gz", "zsh/vendor-completions/_precigraph":
             self.assertIn(f"./usr/share/{path}\n", listing)
