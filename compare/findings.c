@@ -254,6 +254,24 @@ static bool has_crept_up(const pg_trial *trial, const pg_slot_pair *pair, pg_lev
                value_on(trial, pair, PG_GOLDEN)) < 2;
 }
 
+/* A few rows more or fewer change a tensor's RMS by little, so a fault in an expert still shows. */
+static bool outweighs_rerouting(const pg_trial *trial, const pg_slot_pair *pair, pg_level measured)
+{
+    enum { LARGE = 256 };
+    const pg_court *court = trial->court;
+    uint32_t cause = trial->received.cause;
+    double a = (double)form_on(trial, pair, PG_TARGET)->elements,
+           b = (double)form_on(trial, pair, PG_GOLDEN)->elements;
+    /* With equal sizes, rows may have been exchanged. */
+    double share = a == b ? 0.1 : fabs(a - b) / fmax(a, b);
+    pg_subject subject = {court->target, pair->slot[PG_TARGET], trial->node, trial->traits};
+
+    return cause != PG_NONE && court->comparison->standing[PG_TARGET].at[cause].state != PG_ERROR &&
+           fmin(a, b) >= LARGE && !is_discrete(form_on(trial, pair, PG_TARGET)) &&
+           measured.bulk > pg_cancellation_gain(&subject, value_on(trial, pair, PG_GOLDEN)) *
+                               (0.05 + 2 * share + 3 * pg_allowed_level(trial, trial->received.level).bulk);
+}
+
 void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured, float excess)
 {
     const pg_court *court = trial->court;
@@ -271,7 +289,9 @@ void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured,
                                               follows */
             raise_finding(trial, pair, PG_WARNING, PG_FINDING_NON_FINITE, INFINITY);
     } else if (differs_in_size(trial, pair)) {
-        if (trial->inputs_differ_in_size && trial->received.cause != PG_NONE)
+        if (trial->inputs_differ_in_size && outweighs_rerouting(trial, pair, measured))
+            raise_finding(trial, pair, PG_ERROR, PG_FINDING_ERROR_JUMPS, excess);
+        else if (trial->inputs_differ_in_size && trial->received.cause != PG_NONE)
             raise_finding(trial, pair, PG_INHERITED, PG_FINDING_INHERITED, 0);
         else
             try_discrete(trial, pair, PG_FINDING_SHAPE_DIFFERS,
@@ -284,7 +304,7 @@ void pg_try_result(pg_trial *trial, const pg_slot_pair *pair, pg_level measured,
                node->direction == PG_FORWARD && !trial->inputs_differ_in_size) {
         raise_finding(trial, pair, PG_ERROR, PG_FINDING_SHAPE_DIFFERS, INFINITY);
     } else if (excess >= pg_warning_excess) {
-        if (follows_a_choice(trial) && takes_indices(trial))
+        if (follows_a_choice(trial) && takes_indices(trial) && !outweighs_rerouting(trial, pair, measured))
             try_discrete(trial, pair, PG_FINDING_ERROR_JUMPS, true);
         else if (node->direction == PG_BACKWARD && trial->traits & PG_OP_GATES &&
                  pg_flips_explain(measured, trial->received.level, trial->epsilon, form->elements))

@@ -97,10 +97,28 @@ static uint32_t *align(struct siblings *siblings)
     return pg_align(sequences);
 }
 
+static const float near_inputs = 0.01F;
+
+/* Whether two pairs, each of a target node and a golden one, should trade partners. */
+static bool are_crossed(const pg_matcher *matcher, const uint32_t one[2], const uint32_t other[2],
+                        float own_distance)
+{
+    enum { CLEARLY = 20 };
+
+    /* Weights of one shape have nearly the same statistics, but not exactly. */
+    if (own_distance <= near_inputs && (pg_weight_distance(matcher, one[0], other[1]) != 0 ||
+                                        pg_weight_distance(matcher, other[0], one[1]) != 0))
+        return false;
+    float crossed = pg_input_distance(matcher, one[0], other[1]);
+    return crossed >= 0 && (own_distance <= near_inputs
+                                ? crossed <= near_inputs
+                                : crossed * CLEARLY < own_distance &&
+                                      crossed * CLEARLY < pg_input_distance(matcher, other[0], other[1]));
+}
 /* Calls that look alike may run in another order; their inputs tell them apart. */
 static void uncross(const struct siblings *siblings, uint32_t *mates)
 {
-    enum { REACH = 24, CLEARLY = 20 };
+    enum { REACH = 24 };
     const pg_matcher *matcher = siblings->matcher;
     const uint32_t *target = siblings->nodes[PG_TARGET].at, *golden = siblings->nodes[PG_GOLDEN].at;
     uint32_t count = siblings->nodes[PG_TARGET].count;
@@ -111,24 +129,25 @@ static void uncross(const struct siblings *siblings, uint32_t *mates)
              same_signature(siblings, i, mates[i])))
             continue;
         float own = pg_input_distance(matcher, target[i], golden[mates[i]]);
-        for (uint32_t k = i > REACH ? i - REACH : 0; own > 0.01F && k < count && k < i + REACH; k++) {
+        bool is_doubtful =
+            own > near_inputs || (own > 0 && pg_weight_distance(matcher, target[i], golden[mates[i]]) > 0);
+        for (uint32_t k = i > REACH ? i - REACH : 0; is_doubtful && k < count && k < i + REACH; k++) {
             if (k == i || mates[k] == PG_NONE || !is_free_at(siblings, PG_TARGET, k) ||
                 pg_op_key(matcher, PG_TARGET, target[k]) != pg_op_key(matcher, PG_TARGET, target[i]))
                 continue;
-            float crossed = pg_input_distance(matcher, target[i], golden[mates[k]]);
-            if (crossed >= 0 && crossed * CLEARLY < own &&
-                crossed * CLEARLY < pg_input_distance(matcher, target[k], golden[mates[k]]) &&
+            if (are_crossed(matcher, (uint32_t[]){target[i], golden[mates[i]]},
+                            (uint32_t[]){target[k], golden[mates[k]]}, own) &&
                 score((void *)siblings, i, mates[k]) > 0 && score((void *)siblings, k, mates[i]) > 0) {
                 uint32_t mate = mates[i];
 
                 mates[i] = mates[k];
                 mates[k] = mate;
-                own = crossed;
+                own = pg_input_distance(matcher, target[i], golden[mates[i]]);
+                is_doubtful = own > near_inputs;
             }
         }
     }
 }
-
 /* The one module that a wrapper calls, or PG_NONE. */
 static uint32_t wrapped_module(const pg_matcher *matcher, pg_side side, uint32_t node)
 {
@@ -223,7 +242,7 @@ static void link_in_sequence(struct siblings *siblings, enum kinds kinds)
     free(mates);
 }
 
-enum key { WEIGHTS_OF_MODULES, SIGNATURES_OF_MODULES, SIGNATURES_OF_WORKING_CALLS };
+enum key { WEIGHTS_AND_SIGNATURES, WEIGHTS_OF_MODULES, SIGNATURES_OF_MODULES, SIGNATURES_OF_WORKING_CALLS };
 
 /* Pairs in whatever order the keys come. */
 static void link_by_key(struct siblings *siblings, enum key key)
@@ -239,9 +258,14 @@ static void link_by_key(struct siblings *siblings, enum key key)
                               ? is_free_at(siblings, side, i) && pg_does_work(matcher, side, node)
                               : is_free_module(siblings, side, node);
 
-            PG_PUSH(keys[side], !wanted                     ? 0
-                                : key == WEIGHTS_OF_MODULES ? matcher->side[side].contents[node].weights
-                                                            : siblings->sequences.signatures[side].at[i]);
+            uint64_t weights = matcher->side[side].contents[node].weights,
+                     signature = siblings->sequences.signatures[side].at[i];
+
+            PG_PUSH(keys[side], !wanted                         ? 0
+                                : key == WEIGHTS_OF_MODULES     ? weights
+                                : key != WEIGHTS_AND_SIGNATURES ? signature
+                                : weights                       ? pg_mix(weights, signature)
+                                                                : 0);
         }
     }
     uint32_t *mates = pg_pair_by_key(keys, true);
@@ -291,6 +315,8 @@ static void match_modules(struct siblings *siblings)
 
     for (int round = 0;; round++) {
         if (largest_free_module(siblings, PG_TARGET) && largest_free_module(siblings, PG_GOLDEN)) {
+            /* In half precision, young weights of one shape may all have the same extremes. */
+            link_by_key(siblings, WEIGHTS_AND_SIGNATURES);
             link_by_key(siblings, WEIGHTS_OF_MODULES);
             link_by_key(siblings, SIGNATURES_OF_MODULES);
         }

@@ -114,6 +114,17 @@ static uint32_t list_tensor_inputs(uint32_t *slots, const pg_graph *graph, uint3
     return count;
 }
 
+float pg_weight_distance(const pg_matcher *matcher, uint32_t target, uint32_t golden)
+{
+    const pg_graph *graph = matcher->comparison->graph[PG_TARGET];
+    uint32_t a[TELLING_INPUTS], b[TELLING_INPUTS];
+
+    return list_tensor_inputs(a, graph, target) > 1 && graph->slots.at[a[1]].producer == PG_NONE &&
+                   list_tensor_inputs(b, matcher->comparison->graph[PG_GOLDEN], golden) > 1
+               ? pg_dissimilarity(matcher->comparison, a[1], b[1])
+               : -1;
+}
+
 float pg_input_distance(const pg_matcher *matcher, uint32_t target, uint32_t golden)
 {
     const pg_comparison *comparison = matcher->comparison;

@@ -60,6 +60,8 @@ static inline bool pg_is_free(const pg_matcher *matcher, pg_side side, uint32_t 
 uint64_t pg_values_key(const pg_graph *graph, uint32_t slot);
 /* The largest pg_dissimilarity() among the tensors that two nodes receive, or -1 if they cannot be told. */
 float pg_input_distance(const pg_matcher *matcher, uint32_t target, uint32_t golden);
+/* The same for the second tensor argument alone, if no recorded op made it. */
+float pg_weight_distance(const pg_matcher *matcher, uint32_t target, uint32_t golden);
 
 /* Does nothing unless both nodes are free. */
 void pg_link(pg_matcher *matcher, uint32_t target, uint32_t golden, pg_rule rule);

@@ -62,6 +62,22 @@ class Alignment(RunCase):
             [f"Functional.linear.{n}.forward" for n in (2, 0, 1)],
         )
 
+    def test_reordered_layers_whose_weights_have_the_same_extremes(self):
+        def model(order, with_modules):
+            dump = Run()
+            for name in order:
+                weight = tensor(Mean={"gate": 0.25, "up": 0.251}[name])
+                if with_modules:
+                    dump.linear(name, 1.0, weight, {"gate": 2.0, "up": 3.0}[name])
+                else:
+                    dump.api("Functional.linear", [1.0, weight], [{"gate": 2.0, "up": 3.0}[name]])
+            return dump
+
+        for with_modules in (True, False):
+            with self.subTest(with_modules=with_modules):
+                partners = self.partners(model(["up", "gate"], with_modules), model(["gate", "up"], with_modules))
+                self.assertEqual(partners["Functional.linear.0.forward"], "Functional.linear.1.forward")
+
     def test_spellings_of_one_op_pair(self):
         for spelling in ("Tensor.__add__", "Tensor.__radd__", "Tensor.add_", "Mint.add", "Primitive.math_ops.Add"):
             with self.subTest(spelling):

@@ -329,12 +329,12 @@ class Causes(RunCase):
         self.assertEqual([s["finding"] for s in suspects], ["weight-differs", "error-jumps"])
 
     def test_a_flipped_route_is_a_warning_and_hides_no_later_fault(self):
-        def routed(rows, later):
+        def routed(rows, later, gain=2):
             model = Run()
             with model.module("moe.MoE", [half(10.0)], [half(12.0 + rows / 1000)]):
                 model.api("Torch.topk", [half(10.0), (2,)], [half(3.0), indices(64)])
                 model.api("Torch.nonzero", [indices(64)], [indices(rows)])
-                model.api("Torch.exp", [half(rows**0.5, (rows, 64))], [half(2 * rows**0.5, (rows, 64))])
+                model.api("Torch.exp", [half(rows**0.5, (rows, 64))], [half(gain * rows**0.5, (rows, 64))])
             model.api("Torch.sin", [half(12.0 + rows / 1000)], [half(later)])
             return model
 
@@ -343,6 +343,8 @@ class Causes(RunCase):
         self.assert_suspects(
             self.compare(routed(31, 23.0), routed(32, 20.0)), ("Torch.sin.0.forward", "error", "error-jumps"), flip
         )
+        in_the_expert = ("Torch.exp.0.forward", "error", "error-jumps")
+        self.assert_suspects(self.compare(routed(31, 20.0, gain=3), routed(32, 20.0)), in_the_expert, flip)
 
     def test_repeats_of_one_line_fold_together(self):
         def repeated(scale):
