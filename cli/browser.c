@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -41,17 +42,23 @@ static void launch(char *page)
     posix_spawn_file_actions_destroy(&streams);
 }
 
-void pg_open_browser(const char *link, const char *private_folder)
+char *pg_open_browser(const char *link)
 {
-    char *path = pg_join_path(private_folder, "open.html");
-    char *page = pg_format("<!doctype html>\n<meta charset=\"utf-8\">\n"
-                           "<meta http-equiv=\"refresh\" content=\"0;url=%s\">\n"
-                           "<title>precigraph</title>\n<a href=\"%s\">Open precigraph</a>\n",
-                           link, link);
-    pg_error ignored;
+    if (!is_set("HOME"))
+        return NULL;
+    char *path = pg_join_path(getenv("HOME"), "precigraph-XXXXXX.html");
+    int fd = mkostemps(path, (int)strlen(".html"), O_CLOEXEC);
 
-    if (pg_write_file(path, pg_view_of(page), &ignored) == PG_OK)
-        launch(path);
-    free(page);
-    free(path);
+    if (fd < 0) {
+        free(path);
+        return NULL;
+    }
+    dprintf(fd,
+            "<!doctype html>\n<meta charset=\"utf-8\">\n"
+            "<meta http-equiv=\"refresh\" content=\"0;url=%s\">\n"
+            "<title>precigraph</title>\n<a href=\"%s\">Open precigraph</a>\n",
+            link, link);
+    close(fd);
+    launch(path);
+    return path;
 }

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 bool pg_has_display(void);
-/* Every user can read a command line, so the browser is given a page in `private_folder` that leads on to the
- * link. Failure is silent: the link has been printed. */
-void pg_open_browser(const char *link, const char *private_folder);
+/* Every user can read a command line, so the browser is given a private page that leads on to the link. It
+ * lies in the home folder, as a snap cannot read /tmp. Returns its path, to unlink and free; or NULL,
+ * silently: the link has been printed. */
+char *pg_open_browser(const char *link);
 #endif

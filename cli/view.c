@@ -17,6 +17,7 @@ struct viewer {
     pg_served *served;
     char *scratch;          /* a private temporary folder, or NULL */
     char *temporary_result; /* inside it, or NULL */
+    char *opening_page;     /* or NULL */
 };
 
 static pg_status make_scratch(struct viewer *viewer, pg_error *err)
@@ -71,18 +72,20 @@ static void preload(pg_served *served)
 static void announce(struct viewer *viewer, bool opens_browser)
 {
     char *link = pg_server_link(viewer->server, viewer->token.text);
-    pg_error ignored;
 
     pg_print_report(pg_served_result(viewer->served)->summary);
     printf("\nOpen %s\nPress Ctrl-C to stop.\n", link);
     fflush(stdout);
-    if (opens_browser && pg_has_display() && make_scratch(viewer, &ignored) == PG_OK)
-        pg_open_browser(link, viewer->scratch);
+    if (opens_browser && pg_has_display())
+        viewer->opening_page = pg_open_browser(link);
     free(link);
 }
 
 static void clean_up(struct viewer *viewer)
 {
+    if (viewer->opening_page)
+        unlink(viewer->opening_page);
+    free(viewer->opening_page);
     pg_server_stop(viewer->server);
     if (viewer->temporary_result && viewer->served && pg_result_has_edits(pg_served_result(viewer->served)))
         printf("\nThe result holds manual matches, so it is kept. Move it somewhere safe, or open it again "

@@ -175,8 +175,10 @@ enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
             compressed = false;
         }
     }
-    struct MHD_Response *response = reply->stream.context ? respond_in_pieces(&reply->stream, &compressed)
-                                                          : respond_whole(&reply->body, &compressed);
+    /* A 304 that announced chunks would leave some clients waiting for them. */
+    struct MHD_Response *response = reply->stream.context && reply->status != MHD_HTTP_NOT_MODIFIED
+                                        ? respond_in_pieces(&reply->stream, &compressed)
+                                        : respond_whole(&reply->body, &compressed);
     if (!response)
         return MHD_NO;
     add_headers(response, reply);

@@ -155,6 +155,7 @@ class CommandTest(ViewerCase):
         opener.write_text('#!/bin/sh\nprintf %s "$*" > "$LOG.new" && mv "$LOG.new" "$LOG"\n')
         opener.chmod(0o755)
         env = {"DISPLAY": ":0", "LOG": str(log), "PATH": f"{opener.parent}:{os.environ['PATH']}"}
+        env["HOME"] = str(self.folder)
         pair = self.toys(MODEL)
         self.view(*pair, "--no-open", env=env).stop()
         self.assertFalse(log.exists())
@@ -163,6 +164,9 @@ class CommandTest(ViewerCase):
             if log.exists():
                 break
             time.sleep(0.01)
-        [page] = self.temporary.glob("*/open.html")
+        [page] = self.folder.glob("precigraph-*.html")
         self.assertEqual(log.read_text(), str(page))
         self.assertIn(f":{viewer.port}/#token={viewer.token}", page.read_text())
+        self.assertEqual(page.stat().st_mode & 0o077, 0)
+        viewer.stop()
+        self.assertFalse(page.exists())
