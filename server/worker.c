@@ -109,6 +109,20 @@ static pg_status copy_result(const char *from, const char *to, pg_error *err)
     return status;
 }
 
+/* A finished result is not judged again, and to pass over a --min-coverage could turn a failure into a pass.
+ */
+static pg_status check_only_gate_options(const json_t *order, pg_error *err)
+{
+    const char *name;
+    json_t *value;
+
+    json_object_foreach (json_object_get(order, "options"), name, value)
+        if (!pg_is_remote_option(pg_find_option(pg_view_of(name)), PG_FOR_EXPORT))
+            return pg_fail(err, PG_BAD_INPUT, "a finished result cannot take %s; compare the dumps instead",
+                           name);
+    return PG_OK;
+}
+
 static pg_status compare(struct task *task, pg_error *err)
 {
     const json_t *order = json_object_get(task->given, "order");
@@ -117,10 +131,10 @@ static pg_status compare(struct task *task, pg_error *err)
     pg_status status = pg_read_order(&options, strings, order, pg_text_in(task->given, "uploads"), err);
 
     options.output = task->out;
-    if (status == PG_OK && json_object_get(order, "result") && !pg_is_importable(options.target))
-        status = copy_result(options.target, task->out, err);
-    else if (status == PG_OK)
+    if (status == PG_OK && (!json_object_get(order, "result") || pg_is_importable(options.target)))
         status = pg_run_job(&summary, &options, &(pg_progress){report_graphs, NULL, report_tensors}, err);
+    else if (status == PG_OK && (status = check_only_gate_options(order, err)) == PG_OK)
+        status = copy_result(options.target, task->out, err);
     json_decref(summary);
     json_decref(strings);
     return status == PG_OK ? flush(task, err) : status;

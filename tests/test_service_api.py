@@ -173,6 +173,7 @@ class Submit(ServiceCase):
         self.assertEqual((graph["graphs"][0]["step"], graph["graphs"][0]["rank"]), (3, 2))
         run("compare", "target", "golden", "-o", "result", cwd=self.root, expect=1)
         self.assertIn(EXAMPLE_FAULT, self.submit("result", "--wait", expect=1).stdout)
+        self.assertIn("cannot take", self.submit("result", "--wait", "--min-coverage", "99%", expect=2).stderr)
 
     def test_trouble_is_status_2(self):
         (self.root / "empty").mkdir()

@@ -9,6 +9,7 @@ import tarfile
 
 from servicing import API, PAIR, TOKEN, ServiceCase, make_certificate, tar, until
 from support import EXAMPLE_GOLDEN, ROOT, run
+from tensor_runs import TensorCase, npy
 
 OUTSIDE = "outside the server's folders"
 
@@ -119,6 +120,18 @@ class Confinement(ServiceCase):
                          ([], [], []))
         source = service.upload(tar(("a", b"x"), link("b", "a", tarfile.LNKTYPE)))
         service.refusal(422, "POST", "comparisons", {"target": {**source, "path": "../.."}})
+
+
+class UploadedResult(ServiceCase, TensorCase):
+    def test_its_dump_paths_lead_to_no_tensor_outside(self):
+        dumps = self.outputs((npy([1, 2]), npy([1, 3])))
+        run("compare", *dumps, "-o", self.folder / "result")
+        service = self.serve()
+        id = service.compare({"result": service.upload(tar(("result", self.folder / "result")))})["id"]
+        route = f"comparisons/{id}/graphs/0/0/pictures?node=Torch.mul.0.forward"
+        service.refusal(404, "GET", route)
+        service.stop()
+        self.assertEqual(self.serve("--root", self.folder).get(route)["worst"][0]["golden"], 3)
 
 
 class Caps(ServiceCase):
