@@ -1,12 +1,12 @@
 #include "report/result.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "report/graph_file.h"
 
@@ -130,7 +130,7 @@ pg_status pg_result_write_summary(const char *folder, const json_t *summary, pg_
 static void remove_abandoned_staging(const char *folder)
 {
     enum { DAY = 24 * 3600 };
-    DIR *listing = opendir(folder);
+    DIR *listing = pg_open_listing(folder);
 
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         struct stat facts;
@@ -191,7 +191,7 @@ static pg_status move_file(const char *folder, const char *staging, const char *
 static pg_status move_files(const char *folder, const char *staging, pg_pool *names, pg_error *err)
 {
     struct dirent **entries = NULL;
-    int count = scandir(staging, &entries, NULL, alphasort);
+    int count = pg_scan_folder(staging, &entries, alphasort);
     pg_status status = count < 0 ? pg_fail_errno(err, "list", staging) : PG_OK;
 
     for (int i = 0; i < count; i++) {

@@ -22,5 +22,5 @@ pg_status pg_run_child(json_t **answer, const pg_service *service, json_t *task,
                        pg_overseer overseer, pg_error *err);
 
 /* worker.c: the child's side. Returns its exit status. */
-int pg_run_worker(const char *task);
+int pg_run_worker(const char *text);
 #endif

@@ -20,7 +20,7 @@ enum {
 typedef struct pg_route {
     const char *method, *path;
     pg_clearance clearance;
-    size_t largest_body;
+    uint32_t largest_body;
     pg_handler *handler;
     unsigned traits;
 } pg_route;

@@ -80,7 +80,7 @@ class Confinement(ServiceCase):
 
     def test_the_engine_opens_nothing_but_through_base_confine(self):
         # These open a name in a folder that is already open, or a folder that precigraph itself has made.
-        known = {"tensor.c: openat", "edits.c: open", "result.c: scandir"}
+        known = {"tensor.c: openat", "edits.c: open"}
         self.assertEqual({f"{path.name}: {call}" for folder in ("builder", "compare", "report")
                           for path in (ROOT / folder).glob("*.c")
                           for call in re.findall(r"(?<![\w.>*])(f?open|openat|opendir|scandir|json_load_file)\(",

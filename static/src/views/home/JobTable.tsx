@@ -104,19 +104,27 @@ function JobRow({ job, client, server }: RowProps): JSX.Element {
         {job.cancelled ? null : (job.error ?? <code>{job.first_suspect}</code>)}
       </td>
       <td>
-        {Object.entries(job.labels).map(([name, value]) => (
-          <button
-            key={name}
-            type="button"
-            class="tag"
-            title={`${name}=${value}`}
-            onClick={() => chooseLabel(name, value)}
-          >
-            {name === 'commit' ? value.slice(0, SHORT_COMMIT) : value}
-          </button>
+        {Object.entries(job.labels)
+          .sort(([a], [b]) => Number(b === 'project') - Number(a === 'project'))
+          .map(([name, value]) => (
+            <button
+              key={name}
+              type="button"
+              class="tag"
+              title={`${name}=${value}`}
+              onClick={() => chooseLabel(name, value)}
+            >
+              {name === 'commit' ? value.slice(0, SHORT_COMMIT) : value}
+            </button>
+          ))}
+      </td>
+      <td class="finding">
+        {runs.map((run, index) => (
+          <p key={index} class={index ? 'golden-run' : undefined}>
+            {index ? `${t().versus} ${run}` : run}
+          </p>
         ))}
       </td>
-      <td class="finding">{runs.join(` ${t().versus} `)}</td>
       <td class="figure">{job.worst_error !== null && formatError(job.worst_error)}</td>
       <td class="figure">{job.coverage !== null && formatShare(job.coverage)}</td>
       <td class="figure">
