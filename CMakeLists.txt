@@ -63,7 +63,7 @@ endfunction()
 add_layer(base Threads::Threads PkgConfig::PCRE2 m ${CMAKE_DL_LIBS})
 add_layer(builder pg_base)
 add_layer(compare pg_builder PkgConfig::JANSSON PkgConfig::YAML)
-set_source_files_properties(compare/kernel.c PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(compare/simd.c PROPERTIES COMPILE_OPTIONS
   "-ffp-contract=fast;-ffinite-math-only;-fassociative-math;-fno-signed-zeros;-fno-trapping-math;-fno-lto")
 include(cmake/page.cmake)
 add_layer(report pg_compare PkgConfig::CRYPTO PkgConfig::SQLITE PkgConfig::ZLIB)

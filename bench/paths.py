@@ -32,7 +32,7 @@ def cpu_seconds(binary: Path, words: str, folder: Path) -> float:
         _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) not in (0, 1):
         sys.exit(f"precigraph {words} failed")
-    return usage.ru_utime + usage.ru_stime
+    return float(usage.ru_utime + usage.ru_stime)
 
 
 def time_paths(binary: Path, folder: Path, name: str, nodes: int) -> tuple[float, dict[str, float]]:
@@ -57,8 +57,8 @@ def main() -> None:
         for name in options.inputs:
             (_, small), (size, large) = (time_paths(options.bin.resolve(), Path(work) / "pair", name, nodes)
                                          for nodes in (options.nodes // 10, options.nodes))
-            print(f"{name:12}{size:5.0f}",
-                  *(f"{large[path] * 1000 / size:5.1f} x{large[path] / small[path]:<2.0f}" for path in PATHS), flush=True)
+            cells = (f"{large[path] * 1000 / size:5.1f} x{large[path] / small[path]:<2.0f}" for path in PATHS)
+            print(f"{name:12}{size:5.0f}", *cells, flush=True)
 
 
 if __name__ == "__main__":

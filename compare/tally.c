@@ -35,8 +35,8 @@ static void widen(struct block *block, const pg_tiles *tiles, size_t first, bool
 {
     block->count = pg_tiles_widen(tiles, block->numbers, first);
     if (masked)
-        tiles->kernel->drop_masked(block->numbers[PG_TARGET], block->numbers[PG_GOLDEN], block->count,
-                                   PG_MASK_LIMIT);
+        tiles->simd->drop_masked(block->numbers[PG_TARGET], block->numbers[PG_GOLDEN], block->count,
+                                 PG_MASK_LIMIT);
 }
 
 /* Returns the count of mismatched NaN and Inf. Most blocks have none at all, and are summed only once. */
@@ -45,12 +45,12 @@ static uint64_t sum_block(pg_sums *sums, struct block *block, const pg_tiles *ti
     double *a = block->numbers[PG_TARGET], *b = block->numbers[PG_GOLDEN];
 
     if (likely_finite) {
-        *sums = tiles->kernel->sum(a, b, block->count, epsilon_of(tiles));
+        *sums = tiles->simd->sum(a, b, block->count, epsilon_of(tiles));
         if (isfinite(sums->aa + sums->bb))
             return 0;
     }
-    uint64_t mismatches = tiles->kernel->drop_non_finite(a, b, block->count);
-    *sums = tiles->kernel->sum(a, b, block->count, epsilon_of(tiles));
+    uint64_t mismatches = tiles->simd->drop_non_finite(a, b, block->count);
+    *sums = tiles->simd->sum(a, b, block->count, epsilon_of(tiles));
     return mismatches;
 }
 

@@ -122,7 +122,7 @@ bool pg_tiles_plan(pg_tiles *tiles)
     uint32_t order[PG_MAX_AXES];
     bool crossed = false;
 
-    tiles->kernel = tiles->kernel ? tiles->kernel : pg_best_kernel();
+    tiles->simd = tiles->simd ? tiles->simd : pg_best_simd();
     tiles->rank = 0;
     tiles->count = 0;
     if (!target->elements && !golden->elements)
@@ -268,8 +268,8 @@ size_t pg_tiles_widen(const pg_tiles *tiles, double out[PG_SIDE_COUNT][PG_BLOCK]
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         const pg_tensor *file = &tiles->file[side];
 
-        tiles->kernel->widen(out[side], tiles->bytes[side] + first / file->element.parts * file->element.size,
-                             count, file->element.type);
+        tiles->simd->widen(out[side], tiles->bytes[side] + first / file->element.parts * file->element.size,
+                           count, file->element.type);
         for (size_t i = 0; file->negated && i < count; i++)
             out[side][i] = -out[side][i];
         for (size_t i = 1; file->conjugated && i < count; i += 2)

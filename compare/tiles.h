@@ -3,7 +3,7 @@
 #ifndef PG_COMPARE_TILES_H
 #define PG_COMPARE_TILES_H
 #include "compare/comparison.h"
-#include "compare/kernel.h"
+#include "compare/simd.h"
 
 enum { PG_BLOCK = 1024 }; /* numbers that are widened at a time; both sides' stay in the first-level cache */
 
@@ -17,7 +17,7 @@ typedef struct {
 /* Zero-initialise, open both files, and plan. Keeps its buffers from pair to pair. */
 typedef struct {
     pg_tensor file[PG_SIDE_COUNT];
-    const pg_kernel *kernel;
+    const pg_simd *simd;
     uint32_t rank;
     pg_axis axes[PG_MAX_AXES]; /* innermost first, without those of size 1 */
     uint64_t count;            /* of tiles */

@@ -81,7 +81,7 @@ void pg_canvas_add_tile(pg_canvas *canvas, const pg_framing *framing, const pg_t
         for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
             count_values(canvas->values[side], framing, numbers[side], count);
         if (framing->masked)
-            tiles->kernel->drop_masked(numbers[PG_TARGET], numbers[PG_GOLDEN], count, PG_MASK_LIMIT);
+            tiles->simd->drop_masked(numbers[PG_TARGET], numbers[PG_GOLDEN], count, PG_MASK_LIMIT);
         count_errors(canvas, framing, tiles, numbers, first, count);
     }
 }

@@ -376,27 +376,3 @@ void pg_edits_write(pg_text *out, const pg_edited *edited)
     }
     pg_json_end_array(out);
 }
-
-void pg_edits_write_vis_config(pg_text *out, const pg_edited *edited)
-{
-    const pg_comparison *comparison = edited->comparison;
-    const char *separator = "\n    \"";
-    pg_ids nodes = {0};
-
-    pg_node_subtree(&nodes, comparison->graph[PG_TARGET], PG_ROOT);
-    pg_text_add_char(out, '{');
-    PG_EACH (node, nodes) {
-        const pg_match *match = pg_match_of(comparison, PG_TARGET, *node);
-
-        if (!match || match->rule != PG_RULE_MANUAL)
-            continue;
-        pg_text_add(out, separator);
-        pg_json_escape(out, pg_node_name(comparison->graph[PG_TARGET], *node));
-        pg_text_add(out, "\": \"");
-        pg_json_escape(out, pg_node_name(comparison->graph[PG_GOLDEN], match->boundary[PG_GOLDEN]));
-        pg_text_add_char(out, '"');
-        separator = ",\n    \"";
-    }
-    pg_text_add(out, "\n}\n");
-    free(nodes.at);
-}

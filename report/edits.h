@@ -37,6 +37,4 @@ bool pg_result_has_edits(const pg_result *result);
 
 /* Appends the JSON member "edits". */
 void pg_edits_write(pg_text *out, const pg_edited *edited);
-/* Appends the pairs made by hand, with those made below them, as msprobe's .vis.config. */
-void pg_edits_write_vis_config(pg_text *out, const pg_edited *edited);
 #endif

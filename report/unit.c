@@ -10,7 +10,7 @@
 #include "base/parallel.h"
 #include "builder/build.h"
 #include "builder/merge.h"
-#include "compare/kernel.h"
+#include "compare/simd.h"
 #include "report/graph_file.h"
 
 static uint64_t program_hash;
@@ -163,7 +163,7 @@ static pg_status build_rank(void *context, uint32_t index, pg_error *err)
                        "%s is a kernel dump, whose ranks cannot be merged; leave the layout out",
                        worker->folder);
     if (worker->kernel_parts.count)
-        return pg_build_kernel_graph(&work->ranks[index].graph, worker, work->guides, pg_best_kernel()->widen,
+        return pg_build_kernel_graph(&work->ranks[index].graph, worker, work->guides, pg_best_simd()->widen,
                                      err);
     pg_status status = pg_build_graph(&work->ranks[index].graph, worker->folder, err);
     pg_graph *graph = work->ranks[index].graph;

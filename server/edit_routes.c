@@ -1,5 +1,6 @@
 /* The routes for manual matches. */
 #include "base/json_write.h"
+#include "report/pairs.h"
 #include "server/routes.h"
 
 bool pg_list_edits(pg_request *request)
@@ -53,6 +54,6 @@ bool pg_download_vis_config(pg_request *request)
 {
     request->reply.file_name =
         pg_format("compare_%u_%u.vis.config", request->place.step, request->place.rank);
-    pg_edits_write_vis_config(&request->reply.body, &request->graph->edited);
+    pg_pairs_render(&request->reply.body, request->graph->edited.comparison, true);
     return true;
 }

@@ -357,4 +357,5 @@ class OverflowRecords(Case):
         (self.folder / f"Opdebug.Node_OpDebug.3.7.{START}").write_bytes(bytes(64))
         problems = "\n".join(summary("build", self.folder, expect=1)["problems"])
         self.assertIn("task 99 of stream 7", problems)
-        self.assertRegex(problems, f"not decoded.*1, the first: .*Opdebug.Node_OpDebug.3.7.{START}.*msaccucmp.py convert")
+        first = f"Opdebug.Node_OpDebug.3.7.{START}"
+        self.assertRegex(problems, f"not decoded.*1, the first: .*{first}.*msaccucmp.py convert")

@@ -1,7 +1,7 @@
 /* A kernel dump's files of every kind, a golden run's statistics, a GE graph, a profile and a filter's terms:
  * through the comparison and a result file to every output, and to a second dump's configurations. */
 #include "builder/kernel.h"
-#include "compare/kernel.h"
+#include "compare/simd.h"
 #include "report/query.h"
 #include "report/redump.h"
 #include "tests/fuzz/outputs.h"
@@ -23,7 +23,7 @@ static pg_graph *build(const char *folder, const pg_kernel_guides *guides)
     pg_error err;
 
     if (pg_find_dumps(&dumps, scratch_path(folder), &err) == PG_OK)
-        pg_build_kernel_graph(&graph, dumps.workers.at, guides, pg_best_kernel()->widen, &err);
+        pg_build_kernel_graph(&graph, dumps.workers.at, guides, pg_best_simd()->widen, &err);
     pg_dumps_free(&dumps);
     return graph;
 }

@@ -1,6 +1,6 @@
-/* compare/kernel.h: the loops over elements. They are plain C, compiled once for each instruction set. */
-#ifndef PG_COMPARE_KERNEL_H
-#define PG_COMPARE_KERNEL_H
+/* compare/simd.h: the loops over elements. They are plain C, compiled once for each instruction set. */
+#ifndef PG_COMPARE_SIMD_H
+#define PG_COMPARE_SIMD_H
 #include "builder/tensor.h"
 
 /* Of target numbers a and golden numbers b, with r = |a - b| / |b|. A NaN or Inf makes the sums non-finite.
@@ -23,8 +23,8 @@ typedef struct {
     uint64_t (*drop_non_finite)(double *a, double *b, size_t count);
     /* Zeroes both numbers wherever both are at most `limit`, which is negative. */
     void (*drop_masked)(double *a, double *b, size_t count, double limit);
-} pg_kernel;
+} pg_simd;
 
-extern const pg_kernel pg_kernels[]; /* fastest first; ends with a NULL name */
-const pg_kernel *pg_best_kernel(void);
+extern const pg_simd pg_simd_variants[]; /* fastest first; ends with a NULL name */
+const pg_simd *pg_best_simd(void);
 #endif

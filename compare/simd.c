@@ -1,6 +1,6 @@
 /* This file is compiled to reorder sums and to take maxima as if all numbers were finite, or the loops would
  * not be vectorised. So it tells NaN and Inf by their bits, and callers discard sums that met one. */
-#include "compare/kernel.h"
+#include "compare/simd.h"
 
 #include <math.h>
 
@@ -151,7 +151,7 @@ INLINE void drop_masked(double_bits *restrict a, double_bits *restrict b, size_t
     }
 }
 
-#define DEFINE_KERNEL(isa, attributes, supported)                                                            \
+#define DEFINE_VARIANT(isa, attributes, supported)                                                           \
     static bool isa##_is_supported(void)                                                                     \
     {                                                                                                        \
         return supported;                                                                                    \
@@ -172,34 +172,34 @@ INLINE void drop_masked(double_bits *restrict a, double_bits *restrict b, size_t
     {                                                                                                        \
         drop_masked((double_bits *)a, (double_bits *)b, count, limit);                                       \
     }
-#define KERNEL(isa)                                                                                          \
+#define VARIANT(isa)                                                                                         \
     {                                                                                                        \
 #isa, isa##_is_supported, isa##_widen, isa##_sum, isa##_drop_non_finite, isa##_drop_masked           \
     }
 
 #ifdef __x86_64__
-DEFINE_KERNEL(avx512, __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma"))),
-              __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
-                  __builtin_cpu_supports("avx512vl"))
-DEFINE_KERNEL(avx2, __attribute__((target("avx2,fma"))),
-              __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+DEFINE_VARIANT(avx512, __attribute__((target("avx512f,avx512bw,avx512dq,avx512vl,fma"))),
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+                   __builtin_cpu_supports("avx512vl"))
+DEFINE_VARIANT(avx2, __attribute__((target("avx2,fma"))),
+               __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
 #endif
-DEFINE_KERNEL(baseline, , true) /* SSE2 on x86-64, NEON on aarch64 */
+DEFINE_VARIANT(baseline, , true) /* SSE2 on x86-64, NEON on aarch64 */
 
-const pg_kernel pg_kernels[] = {
+const pg_simd pg_simd_variants[] = {
 #ifdef __x86_64__
-    KERNEL(avx512),
-    KERNEL(avx2),
+    VARIANT(avx512),
+    VARIANT(avx2),
 #endif
-    KERNEL(baseline),
+    VARIANT(baseline),
     {NULL},
 };
 
-const pg_kernel *pg_best_kernel(void)
+const pg_simd *pg_best_simd(void)
 {
-    const pg_kernel *kernel = pg_kernels;
+    const pg_simd *simd = pg_simd_variants;
 
-    while (!kernel->is_supported())
-        kernel++;
-    return kernel;
+    while (!simd->is_supported())
+        simd++;
+    return simd;
 }

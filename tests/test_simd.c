@@ -1,7 +1,7 @@
 /* Every instruction set's loops against plain arithmetic. */
 #include <math.h>
 
-#include "compare/kernel.h"
+#include "compare/simd.h"
 #include "tests/unit.h"
 
 enum { MOST = 300 };
@@ -69,12 +69,12 @@ TEST(every_type_widens_exactly)
 
     for (size_t i = 0; i < (size_t)4 * COUNT; i++) /* all 16-bit patterns, then random ones */
         memcpy(bytes + 2 * i, &(uint16_t){(uint16_t)(i < COUNT ? i : random_bits())}, 2);
-    for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
+    for (const pg_simd *simd = pg_best_simd(); simd->name; simd++) {
         for (pg_number_type type = 0; type < PG_NUMBER_TYPE_COUNT; type++) {
-            kernel->widen(out, (const char *)bytes, COUNT, type);
+            simd->widen(out, (const char *)bytes, COUNT, type);
             for (size_t i = 0; i < COUNT; i++)
                 if (!same(out[i], number_from(bytes, i, type)))
-                    fail_msg("%s, type %d, number %zu: %a", kernel->name, type, i, out[i]);
+                    fail_msg("%s, type %d, number %zu: %a", simd->name, type, i, out[i]);
         }
     }
 }
@@ -120,8 +120,8 @@ TEST(sums_equal_plain_ones_and_show_a_nan_or_inf)
             b[i] = random_below(200) ? number : 0;
         }
         pg_sums want = plain_sums(a, b, count);
-        for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
-            pg_sums got = kernel->sum(a, b, count, 0x1p-23);
+        for (const pg_simd *simd = pg_best_simd(); simd->name; simd++) {
+            pg_sums got = simd->sum(a, b, count, 0x1p-23);
 
             assert_true(is_close(got.aa, want.aa) && is_close(got.bb, want.bb) && is_close(got.ab, want.ab) &&
                         is_close(got.dd, want.dd));
@@ -132,8 +132,8 @@ TEST(sums_equal_plain_ones_and_show_a_nan_or_inf)
             assert_int_equal(got.within_five_thousandths, want.within_five_thousandths);
         }
         (random_below(2) ? a : b)[random_below(count)] = RANDOM_OF(non_finite);
-        for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
-            pg_sums got = kernel->sum(a, b, count, 0x1p-23);
+        for (const pg_simd *simd = pg_best_simd(); simd->name; simd++) {
+            pg_sums got = simd->sum(a, b, count, 0x1p-23);
 
             assert_false(isfinite(got.aa + got.bb));
         }
@@ -145,7 +145,7 @@ TEST(masks_and_non_finite_numbers_are_dropped)
     static const double numbers[] = {NAN, -NAN, INFINITY, -INFINITY, -3e38, -9900, -9899, -0.0, 1, 1e300};
     double a[MOST], b[MOST], want[2][MOST];
 
-    for (const pg_kernel *kernel = pg_best_kernel(); kernel->name; kernel++) {
+    for (const pg_simd *simd = pg_best_simd(); simd->name; simd++) {
         uint64_t mismatches = 0;
 
         for (size_t i = 0; i < MOST; i++) {
@@ -156,8 +156,8 @@ TEST(masks_and_non_finite_numbers_are_dropped)
             want[0][i] = masked || !finite ? 0 : x;
             want[1][i] = masked || !finite ? 0 : y;
         }
-        kernel->drop_masked(a, b, MOST, -9900);
-        assert_int_equal(kernel->drop_non_finite(a, b, MOST), mismatches);
+        simd->drop_masked(a, b, MOST, -9900);
+        assert_int_equal(simd->drop_non_finite(a, b, MOST), mismatches);
         assert_memory_equal(a, want[0], sizeof a);
         assert_memory_equal(b, want[1], sizeof b);
     }
