@@ -110,6 +110,8 @@ static pg_status walk(struct search *search, const char *folder, uint32_t depth,
         char *path = pg_join_path(folder, entry->d_name);
         if (pg_is_folder(path))
             status = walk(search, path, depth + 1, err);
+        else if (!pg_is_kernel_file(entry->d_name) && !pg_can_reach(path)) /* it may be a rank or a step */
+            status = pg_fail_errno(err, "open", path);
         free(path);
     }
     if (listing)

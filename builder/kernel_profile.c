@@ -1,7 +1,9 @@
 /* Task classes and durations, from msprof's op_summary or the framework profiler's kernel_details. */
 #include <glob.h>
 #include <strings.h>
+#include <sys/stat.h>
 
+#include "base/confine.h"
 #include "base/files.h"
 #include "base/groups.h"
 #include "builder/builder.h"
@@ -78,6 +80,21 @@ static pg_status read_table(pg_profile *profile, const char *path, pg_error *err
     return pg_csv_close(&csv);
 }
 
+static void *open_listing(const char *folder)
+{
+    return pg_open_listing(folder);
+}
+
+static struct dirent *next_entry(void *listing)
+{
+    return readdir(listing);
+}
+
+static void close_listing(void *listing)
+{
+    closedir(listing);
+}
+
 /* A folder may hold both kinds, for the same tasks; the parts of the first kind that it has are read. */
 static pg_status read_folder(pg_profile *profile, const char *folder, pg_error *err)
 {
@@ -87,12 +104,16 @@ static pg_status read_folder(pg_profile *profile, const char *folder, pg_error *
 
     for (size_t i = 0; i < PG_COUNT(patterns) && status == PG_NOT_FOUND; i++) {
         pg_text pattern = {0};
-        glob_t found;
+        glob_t found = {.gl_opendir = open_listing,
+                        .gl_readdir = next_entry,
+                        .gl_closedir = close_listing,
+                        .gl_stat = stat,
+                        .gl_lstat = lstat};
 
         for (const char *c = folder; *c; c++)
             pg_text_printf(&pattern, "%s%c", strchr("\\*?[]{},", *c) ? "\\" : "", *c);
         pg_text_printf(&pattern, "/%s", patterns[i]);
-        if (glob(pg_text_string(&pattern), GLOB_BRACE, NULL, &found) == 0) {
+        if (glob(pg_text_string(&pattern), GLOB_BRACE | GLOB_ALTDIRFUNC, NULL, &found) == 0) {
             status = PG_OK;
             for (size_t part = 0; part < found.gl_pathc && status == PG_OK; part++)
                 status = read_table(profile, found.gl_pathv[part], err);
