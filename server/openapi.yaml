@@ -184,6 +184,69 @@ components:
         error: *figure
         rule: *maybe_text
         children: *count
+    PlacedNode: {type: [object, 'null'], required: [step, rank, node], properties: {step: *count, rank: *count, node: *text}}
+    Merge:
+      description: Where a node of a merged graph ran, and what each rank recorded.
+      type: [object, 'null']
+      required: [node, ranks, rank_at_fault, slots]
+      properties:
+        node: *text
+        ranks: &counts {type: array, items: *count}
+        rank_at_fault: {type: [integer, 'null']}
+        slots:
+          type: array
+          items:
+            required: [label, kind, pieces]
+            properties: {label: *text, kind: {enum: [replicas, shards, sum, diverged, unknown]}, pieces: *objects}
+    SideDetail:
+      type: [object, 'null']
+      required: [source, code, short_stack, stack, ancestors, members, twin, original, peers, merge]
+      properties:
+        kernel: *object
+        source: *maybe_text
+        code: *maybe_text
+        short_stack: *texts
+        stack: *texts
+        ancestors: *texts
+        members: *texts
+        twin: *maybe_text
+        original: *maybe_text
+        peers:
+          description: The other ends of a communication call
+          type: array
+          items:
+            required: [rank, node, role]
+            properties: {rank: *count, node: *text, role: {enum: [send, receive, send_receive]}}
+        merge: {$ref: '#/components/schemas/Merge'}
+    TrendPoint:
+      type: object
+      required: [step, rank, error, target, golden]
+      properties:
+        step: *count
+        rank: *count
+        error: *figure
+        target: &statistics {type: [object, 'null'], properties: {Max: *figure, Min: *figure, Mean: *figure, Norm: *figure}}
+        golden: *statistics
+    Pictures:
+      type: object
+      required: [shape, values, errors, heat, worst]
+      properties:
+        shape: *counts
+        values: {required: [low, high, target, golden], properties: {low: *figure, high: *figure, target: *counts, golden: *counts}}
+        errors:
+          required: [equal, non_finite, first_exponent, counts]
+          properties: {equal: *count, non_finite: *count, first_exponent: {type: integer}, counts: *counts}
+        heat:
+          required: [rows, columns, errors]
+          properties:
+            rows: &axis {required: [axis, cells, step], properties: {axis: {type: [integer, 'null']}, cells: *count, step: *count}}
+            columns: *axis
+            errors: {type: array, items: *figure}
+        worst:
+          type: array
+          items:
+            required: [index, target, golden, error]
+            properties: {index: *counts, target: *figure, golden: *figure, error: *figure}
     Edit:
       type: object
       properties: {target: *maybe_text, golden: *maybe_text, descendants: *flag}
@@ -300,8 +363,10 @@ paths:
           content:
             application/json:
               schema:
-                required: [row, path, reason, facts, slots, target, golden]
-                properties: {row: *row, path: *objects, reason: *text, facts: *object, slots: {$ref: *page}, upstream: *maybe_text, cause: *maybe_text}
+                required: [row, path, reason, facts, slots, target, golden, comes_from]
+                properties:
+                  {row: *row, path: *objects, reason: *text, facts: *object, slots: {$ref: *page}, upstream: *maybe_text, cause: *maybe_text,
+                   comes_from: {$ref: '#/components/schemas/PlacedNode'}, target: &detail {$ref: '#/components/schemas/SideDetail'}, golden: *detail}
         default: *problem
   /api/v1/comparisons/{id}/graphs/{step}/{rank}/flow:
     parameters: *graph
@@ -341,14 +406,18 @@ paths:
       summary: A heat map, histograms and the worst elements of a pair of tensors
       x-role: reader
       parameters: [*node, &slot {name: slot, in: query, schema: *text}, {name: rows, in: query, schema: *count}, {name: columns, in: query, schema: *count}]
-      responses: *any_object
+      responses: {200: {description: The pictures, content: {application/json: {schema: {$ref: '#/components/schemas/Pictures'}}}}, default: *problem}
   /api/v1/comparisons/{id}/graphs/{step}/{rank}/trend:
     parameters: *graph
     get:
       summary: One slot's statistics and error over steps or ranks
       x-role: reader
-      parameters: [*node, *slot, *offset, *limit, {name: along, in: query, schema: *text}]
-      responses: {200: {description: Points, content: {application/json: {schema: {$ref: *page}}}}, default: *problem}
+      parameters: [*node, *slot, *offset, *limit, {name: along, in: query, schema: {enum: [steps, ranks]}}]
+      responses:
+        200:
+          description: Points
+          content: {application/json: {schema: {$ref: *page, properties: {items: {items: {$ref: '#/components/schemas/TrendPoint'}}}}}}
+        default: *problem
   /api/v1/comparisons/{id}/graphs/{step}/{rank}/chart:
     parameters: *graph
     get:
