@@ -1,5 +1,7 @@
 #include "server/order.h"
 
+#include <sys/stat.h>
+
 #include "base/confine.h"
 #include "base/files.h"
 #include "report/gate.h"
@@ -129,10 +131,39 @@ static void pin_options(json_t *order, pg_transaction *transaction, const pg_ser
                          "this kind of job has no option '%s'; GET /api/v1/openapi.json lists them", name);
         else if (option->type == PG_OPTION_INPUT_PATH)
             pin_member(pinned, option->name, transaction, service, value, uploads);
+        else if (json_is_array(value) && option->type != PG_OPTION_TERMS)
+            (void)refuse(transaction, PG_BAD_INPUT, "%s takes one value, not a list", name);
         else
             json_object_set(pinned, option->name, value);
     }
     json_object_set_new(order, "options", pinned);
+}
+
+static bool stat_under_root(struct stat *facts, const pg_service *service, const json_t *source)
+{
+    if (!source || json_object_get(source, "upload"))
+        return false;
+    char *path = pg_join_path(service->root, pg_text_in(source, "path"));
+    bool found = stat(path, facts) == 0;
+
+    free(path);
+    return found;
+}
+
+/* A baseline under the root is no copy. If a pipeline dumps there again, every run would equal it. */
+static void refuse_own_baseline(pg_transaction *transaction, const pg_service *service, const json_t *order)
+{
+    const json_t *golden = json_object_get(order, "golden");
+    struct stat a, b;
+
+    if (json_object_get(golden, "baseline") && stat_under_root(&a, service, golden) &&
+        stat_under_root(&b, service, json_object_get(order, "target")) && a.st_dev == b.st_dev &&
+        a.st_ino == b.st_ino)
+        (void)refuse(
+            transaction, PG_BAD_INPUT,
+            "the baseline '%s' is the target's own folder, %s; give each run its own folder, or upload "
+            "the baseline",
+            pg_text_in(golden, "baseline"), pg_text_in(golden, "path"));
 }
 
 json_t *pg_pin_order(pg_transaction *transaction, const pg_service *service, json_t *body, json_t *uploads)
@@ -157,6 +188,7 @@ json_t *pg_pin_order(pg_transaction *transaction, const pg_service *service, jso
     pin_member(order, "golden", transaction, service, golden, uploads);
     pin_member(order, "result", transaction, service, result, uploads);
     pin_options(order, transaction, service, given, uploads);
+    refuse_own_baseline(transaction, service, order);
     if (transaction->status == PG_OK &&
         pg_read_order(&options, strings, order, "", transaction->err) != PG_OK)
         transaction->status = PG_BAD_INPUT;
