@@ -27,6 +27,41 @@ static uint32_t rank_of(const char *name)
                                                                               : number_after("rank", name);
 }
 
+bool pg_is_worker_or_step_name(const char *name)
+{
+    return step_of(name) != PG_NONE || rank_of(name) != PG_NONE;
+}
+
+bool pg_is_layout_name(const char *name)
+{
+    return pg_is_worker_or_step_name(name) || number_after("step_", name) != PG_NONE ||
+           number_after("rank_", name) != PG_NONE || pg_view_is_digits(pg_view_of(name));
+}
+
+const char *pg_placing_part(const char *path)
+{
+    enum { TALLEST_LAYOUT = 7, TIME_DIGITS = 14 };
+    char *copy = pg_copy_string(path);
+    const char *part = strrchr(path, '/') + 1;
+    bool number_counts = !pg_is_folder(path); /* a file's iteration, or the step above a time */
+
+    *strrchr(copy, '/') = '\0';
+    number_counts |= strlen(part) == TIME_DIGITS && pg_is_layout_name(part);
+    char *slash;
+    for (int height = 0; height < TALLEST_LAYOUT && (slash = strrchr(copy, '/')); height++) {
+        bool is_number = pg_view_is_digits(pg_view_of(slash + 1));
+        bool is_time = is_number && strlen(slash + 1) == TIME_DIGITS;
+
+        /* Other numbers, such as a build's, would make each copy of one dump differ. */
+        if (is_number ? is_time || number_counts : pg_is_layout_name(slash + 1))
+            part = path + (slash + 1 - copy);
+        number_counts = is_time;
+        *slash = '\0';
+    }
+    free(copy);
+    return part;
+}
+
 static bool holds(const char *folder, const char *name)
 {
     char *path = pg_join_path(folder, name);

@@ -25,4 +25,10 @@ typedef struct {
 /* The path is a run, step or worker folder, or a dump.json. Free *out even after a failure. */
 pg_status pg_find_dumps(pg_dumps *out, const char *path, pg_error *err);
 void pg_dumps_free(pg_dumps *dumps);
+
+bool pg_is_worker_or_step_name(const char *name);
+/* Whether a folder's name may tell a step, rank or time in the layout of an API or kernel dump. */
+bool pg_is_layout_name(const char *name);
+/* The end of an absolute path that a copy must keep, for its step and rank to stay the same. */
+const char *pg_placing_part(const char *path);
 #endif

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "builder/folders.h"
 #include "cli/client.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -81,19 +82,25 @@ static bool is_archive(const char *path)
     return false;
 }
 
-/* A worker folder's step is told by the name of the folder above it, so that goes along. */
-static const char *name_in_archive(const char *real)
+/* With links resolved, but for one whose own name tells a step or rank. */
+static char *resolve(const char *path)
 {
-    const char *last = strrchr(real, '/'), *above = memrchr(real, '/', (size_t)(last - real));
+    char *for_name = pg_copy_string(path), *for_parent = pg_copy_string(path);
+    const char *name = basename(for_name);
+    char *parent = pg_is_layout_name(name) && pg_is_folder(path) ? realpath(dirname(for_parent), NULL) : NULL;
+    char *resolved = parent ? pg_join_path(parent, name) : realpath(path, NULL);
 
-    return above && pg_view_starts(pg_view_of(above), "/step") ? above + 1 : last + 1;
+    free(for_name);
+    free(for_parent);
+    free(parent);
+    return resolved;
 }
 
 static pg_status pack_and_upload(json_t **source, struct submission *submission, const char *path)
 {
     const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
     char *copy = pg_copy_string(path), *archive = pg_join_path(parent, "precigraph-XXXXXX");
-    char *real = realpath(strcmp(basename(copy), "dump.json") == 0 ? dirname(copy) : path, NULL);
+    char *real = resolve(strcmp(basename(copy), "dump.json") == 0 ? dirname(copy) : path);
     int fd = real ? mkstemp(archive) : -1;
     pg_status status = !real    ? pg_fail_errno(submission->err, "open", path)
                        : fd < 0 ? pg_fail_errno(submission->err, "write in", parent)
@@ -103,8 +110,8 @@ static pg_status pack_and_upload(json_t **source, struct submission *submission,
         char *unnamed = pg_format("/proc/self/fd/%d", fd); /* so that no signal leaves it behind */
 
         unlink(archive);
-        if ((status = pg_pack_archive(unnamed, real, name_in_archive(real), submission->err)) == PG_OK)
-            status = upload(source, submission, unnamed, name_in_archive(real));
+        if ((status = pg_pack_archive(unnamed, real, pg_placing_part(real), submission->err)) == PG_OK)
+            status = upload(source, submission, unnamed, pg_placing_part(real));
         free(unnamed);
         close(fd);
     }

@@ -19,6 +19,19 @@ bool pg_is_importable(const char *path)
            !pg_is_folder(path);
 }
 
+static int tag_size(const char *path)
+{
+    return (int)(strlen(path) - strlen(pg_view_ends(pg_view_of(path), ".db") ? ".vis.db" : ".vis"));
+}
+
+bool pg_goes_with_import(const char *name, const char *import_name)
+{
+    if (strncmp(name, import_name, (size_t)tag_size(import_name)) != 0)
+        return false;
+    const char *rest = name + tag_size(import_name);
+    return strcmp(rest, ".vis.db-wal") == 0 || strcmp(rest + strspn(rest, "_0123456789"), ".vis.config") == 0;
+}
+
 static void free_sides(pg_shown_pair *pair)
 {
     pg_shown_free(pair->side[PG_TARGET]);
@@ -104,7 +117,7 @@ pg_status pg_import_open(pg_import **out, pg_plan *plan, json_t *summary, const 
  */
 static pg_status read_saved_matches(pg_pins **out, const pg_import *import, pg_place place, pg_error *err)
 {
-    int tag = (int)(strlen(import->path) - strlen(import->is_database ? ".vis.db" : ".vis"));
+    int tag = tag_size(import->path);
     char *own = pg_format("%.*s_%u_%u.vis.config", tag, import->path, place.step, place.rank);
     char *plain = pg_format("%.*s.vis.config", tag, import->path);
     const char *path = pg_exists(own) ? own : import->graphs == 1 && pg_exists(plain) ? plain : NULL;

@@ -7,6 +7,8 @@
 typedef struct pg_import pg_import;
 
 bool pg_is_importable(const char *path); /* by its name */
+/* Whether a file of this name, beside the importable one, may hold some of its manual matches. */
+bool pg_goes_with_import(const char *name, const char *import_name);
 
 /* Opens options->target, which must outlive *out, and gives the plan a unit without folders for each graph in
  * it. Free *out even after a failure. */

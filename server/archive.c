@@ -10,6 +10,7 @@
 #include "base/confine.h"
 #include "base/dynamic.h"
 #include "base/pool.h"
+#include "report/import.h"
 
 enum { BLOCK = 256 << 10, LEAST_FILE_SIZE = 4096, DEEPEST_FOLDER = 32, ZIP_EPOCH = 315619200 };
 
@@ -275,6 +276,34 @@ static pg_status add_tree(struct archive *writer, const char *path, const char *
     return status;
 }
 
+static char *beside(const char *path, const char *name)
+{
+    const char *slash = strrchr(path, '/');
+
+    return pg_format("%.*s%s", slash ? (int)(slash + 1 - path) : 0, path, name);
+}
+
+static pg_status add_saved_matches(struct archive *writer, const char *path, const char *name, pg_error *err)
+{
+    char *folder = beside(path, ".");
+    struct dirent **entries = NULL;
+    int count = pg_scan_folder(folder, &entries, alphasort);
+    pg_status status = count < 0 ? pg_fail_errno(err, "list", folder) : PG_OK;
+
+    for (int i = 0; i < count; i++) {
+        char *other_path = beside(path, entries[i]->d_name), *other_name = beside(name, entries[i]->d_name);
+
+        if (status == PG_OK && pg_goes_with_import(entries[i]->d_name, basename(path)))
+            status = add_file(writer, other_path, other_name, err);
+        free(other_path);
+        free(other_name);
+        free(entries[i]);
+    }
+    free(entries);
+    free(folder);
+    return status;
+}
+
 pg_status pg_pack_archive(const char *archive, const char *path, const char *name, pg_error *err)
 {
     pg_status status = load_library(err);
@@ -292,6 +321,8 @@ pg_status pg_pack_archive(const char *archive, const char *path, const char *nam
     status = lib.archive_write_open_filename(writer, archive) == ARCHIVE_OK
                  ? add_tree(writer, path, name, 0, err)
                  : fail_to_pack(writer, name, err);
+    if (status == PG_OK && pg_is_importable(path))
+        status = add_saved_matches(writer, path, name, err);
     if (lib.archive_write_close(writer) != ARCHIVE_OK && status == PG_OK)
         status = fail_to_pack(writer, name, err);
     lib.archive_write_free(writer);

@@ -12,7 +12,8 @@ typedef struct {
 pg_status pg_unpack(pg_extent *out, const char *archive, const char *folder, pg_extent most, pg_error *err);
 
 /* Packs a file or folder under the given name, following links: as zip if `archive` ends so, else as tar.zst.
- * The same content gives the same bytes. */
+ * A .vis or .vis.db takes along the files beside it that hold its matches. The same content gives the same
+ * bytes. */
 pg_status pg_pack_archive(const char *archive, const char *path, const char *name, pg_error *err);
 
 /* Whether a path is absolute or has a ".." in it. */

@@ -10,6 +10,7 @@
 
 #include "base/confine.h"
 #include "base/json_write.h"
+#include "builder/folders.h"
 #include "report/edits.h"
 #include "report/export.h"
 #include "report/gate.h"
@@ -158,14 +159,55 @@ static char *only_entry(const char *folder)
     return name;
 }
 
-static bool is_part_of_dump(const char *name)
+/* The name of a .vis or .vis.db that shares its folder with no other, or NULL. */
+static char *only_import(const char *folder)
 {
-    static const char *const prefixes[] = {"step", "rank", "proc"};
+    DIR *listing = pg_open_listing(folder);
+    char *name = NULL;
+    int count = 0;
 
-    for (size_t i = 0; i < PG_COUNT(prefixes); i++)
-        if (pg_view_starts(pg_view_of(name), prefixes[i]) && !name[4 + strspn(name + 4, "0123456789")])
-            return true;
-    return false;
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        count += pg_is_importable(entry->d_name) || strcmp(entry->d_name, "summary.json") == 0;
+        if (!name && pg_is_importable(entry->d_name))
+            name = pg_copy_string(entry->d_name);
+    }
+    if (listing)
+        closedir(listing);
+    if (count == 1)
+        return name;
+    free(name);
+    return NULL;
+}
+
+/* People pack a dump's folder as often as its content. The folders of its steps and ranks are no wrapping,
+ * even if there is one of each: the golden run's others must be missed. */
+static void unwrap(pg_text *top)
+{
+    size_t above_layout = 0;
+
+    for (char *name; (name = only_entry(pg_text_string(top)));) {
+        bool wraps = !pg_is_worker_or_step_name(name);
+
+        if (!above_layout && pg_is_layout_name(name))
+            above_layout = top->size;
+        if (wraps)
+            pg_text_printf(top, "/%s", name);
+        free(name);
+        if (!wraps)
+            break;
+    }
+    char *import = only_import(pg_text_string(top));
+    pg_dumps dumps = {0};
+    pg_error ignored;
+
+    if (pg_find_dumps(&dumps, pg_text_string(top), &ignored) != PG_OK) {
+        if (import)
+            pg_text_printf(top, "/%s", import);
+    } else if (above_layout && dumps.workers.at[0].kernel_parts.count) {
+        top->size = above_layout;
+    }
+    pg_dumps_free(&dumps);
+    free(import);
 }
 
 static pg_status unpack(struct task *task, pg_error *err)
@@ -176,17 +218,8 @@ static pg_status unpack(struct task *task, pg_error *err)
 
     if (status != PG_OK)
         return status;
-    /* People pack a dump's folder as often as its content. */
     pg_text_add(&top, task->out);
-    for (char *name; (name = only_entry(pg_text_string(&top)));) {
-        bool wraps = !is_part_of_dump(name);
-
-        if (wraps)
-            pg_text_printf(&top, "/%s", name);
-        free(name);
-        if (!wraps)
-            break;
-    }
+    unwrap(&top);
     const char *inside = pg_text_string(&top) + strlen(task->out);
     pg_json_string(&task->answer, "top", *inside ? inside + 1 : ".");
     pg_json_integer(&task->answer, "files", (int64_t)extent.files);
