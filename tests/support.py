@@ -7,6 +7,7 @@ import functools
 import json
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -17,6 +18,11 @@ BINARY = Path(os.environ.get("PRECIGRAPH_BIN", ROOT / "build" / "precigraph")).r
 FIXTURES = ROOT / "tests" / "fixtures"
 EXAMPLE_TARGET, EXAMPLE_GOLDEN = ROOT / "examples" / "target", ROOT / "examples" / "golden"
 EXAMPLE_FAULT = "Functional.silu.1.forward"
+
+# A run in the background or under nohup ignores these, and the programs that tests interrupt would inherit that.
+for number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 # A sanitizer exits with 1 by default, which is also the verdict "error".
 SANITIZER_EXIT = 99
