@@ -294,6 +294,10 @@ static int submit(struct submission *submission)
         return PG_EXIT_PASS;
     if (pg_summary_fails(summary, invocation->options.fail_on))
         return PG_EXIT_FAIL;
+    if (invocation->submit.promote && pg_summary_fails(summary, PG_FAIL_ON_ERROR)) { /* --fail-on never */
+        fputs("Not promoted, as the verdict is error.\n", stderr);
+        return PG_EXIT_PASS;
+    }
     return !invocation->submit.promote || promote(submission) == PG_OK ? PG_EXIT_PASS
                                                                        : pg_print_failure(submission->err);
 }

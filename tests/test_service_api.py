@@ -165,6 +165,7 @@ class Submit(ServiceCase):
 
     def test_only_a_run_that_passes_is_promoted(self):
         self.submit("golden", "--alone", "--wait", "--promote", "main", expect=0)
+        self.submit("target", "--baseline", "main", "--wait", "--promote", "main", "--fail-on", "never", expect=0)
         for _ in range(2):
             self.submit("target", "--baseline", "main", "--wait", "--promote", "main", expect=1)
 

@@ -63,8 +63,18 @@ test('the form takes an upload and a folder, and says what is wrong', async ({
   await page.keyboard.press('Enter');
   await expect(page.getByRole('alert')).toContainText('cannot open nowhere');
   await golden.fill('golden');
+  const options = page.getByRole('textbox', { name: 'Options' });
+  await options.fill('--macth exact');
+  await page.keyboard.press('Enter');
+  await expect(page.getByRole('alert')).toContainText('macth');
+  await options.fill(' --match exact --min-coverage="80%" --complete-stack ');
   await page.keyboard.press('Enter');
   await expect(ui.title).toContainText(FAULT);
+  const [{ id }] = (await service.call('comparisons')).items;
+  expect((await service.call(`comparisons/${id}`)).summary).toMatchObject({
+    match: 'exact',
+    min_coverage: 0.8,
+  });
   expect((await service.call('comparisons')).items.map(({ labels }) => labels)).toEqual([{ branch: 'port' }]);
 });
 

@@ -22,6 +22,18 @@ interface Props {
   server: ServerFacts;
 }
 
+/** From the command line's spelling: `--match exact --complete-stack`. The server names what it does not know. */
+function parseOptions(typed: string): Record<string, string | string[]> {
+  const options = new Map<string, string[]>();
+  for (const option of typed.trim().split(/(?:^|\s+)--/)) {
+    const [, name = '', value = 'true'] = /^([^\s=]*)(?:[\s=]+(.+))?/.exec(option) ?? [];
+    if (option) options.set(name, [...(options.get(name) ?? []), value.replace(/^(['"])(.*)\1$/, '$2')]);
+  }
+  return Object.fromEntries(
+    [...options].map(([name, values]) => [name, values.length > 1 ? values : values.join()]),
+  );
+}
+
 function FolderField({ side, client }: { side: Side; client: Client }): JSX.Element {
   const parent = useSignal('');
   const folders = useResource(async () => {
@@ -113,6 +125,7 @@ export function NewComparison({ client, server }: Props): JSX.Element {
   async function start(form: FormData): Promise<void> {
     const labels = LABELS.map((name) => [name, String(form.get(name)).trim()]).filter(([, value]) => value);
     const order: Record<string, unknown> = { labels: Object.fromEntries(labels) };
+    if (form.has('options')) order.options = parseOptions(String(form.get('options')));
     for (const side of sides) order[side] = await sourceOf(form, side);
     const { id } = await client.json<Job>('comparisons', 'POST', JSON.stringify(order));
     close();
@@ -151,6 +164,17 @@ export function NewComparison({ client, server }: Props): JSX.Element {
             />
           ))}
         </fieldset>
+        {!isResult && (
+          <fieldset class="home-row">
+            <legend>{words().options}</legend>
+            <input
+              name="options"
+              type="text"
+              aria-label={words().options}
+              placeholder="--min-coverage 80% --policy policies/llama.yaml"
+            />
+          </fieldset>
+        )}
         {error !== undefined && <p role="alert">{describeError(error)}</p>}
         <div class="home-row">
           {sending && (
