@@ -1,4 +1,4 @@
-"""The manual's commands run and print what it shows.
+"""The manual's commands run, print what it shows, and its links lead somewhere.
 
 A page's `sh` and `console` blocks run in order, in one folder. docs_inputs.py makes the files that they name.
 """
@@ -6,6 +6,8 @@ import os
 import re
 import signal
 import subprocess
+import unittest
+from urllib.parse import unquote
 
 from docs_inputs import provide
 from support import BINARY, ENVIRONMENT, ROOT, Case
@@ -126,3 +128,30 @@ class Commands(Case):
 
 for _page in PAGES:
     setattr(Commands, f"test_{re.sub(r'[^A-Za-z]', '_', _page.stem)}", lambda self, page=_page: self.run_page(page))
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+class Links(unittest.TestCase):
+    def test_relative_links_and_their_anchors_resolve(self):
+        links = [(page, link) for page in PAGES for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", prose(page))]
+        self.assertIn((ROOT / "README.md", "docs/method.md#scores"), links)
+        broken = []
+        for page, link in links:
+            path, _, anchor = unquote(link).partition("#")
+            goal = page.parent / path if path else page
+            if not goal.exists() or anchor and anchor not in anchors(goal):
+                broken.append(f"{page.name}: {link}")
+        self.assertEqual(broken, [])
+
+    def test_the_readme_lists_every_page(self):
+        readme = prose(ROOT / "README.md")
+        self.assertEqual([page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme], [])
