@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/memory.h"
+
 typedef struct {
     const char *at;
     size_t size;
@@ -49,6 +51,26 @@ static inline bool pg_view_is_digits(pg_view view)
         if (view.at[i] < '0' || view.at[i] > '9')
             return false;
     return view.size > 0;
+}
+
+/* The value of one to nine digits; PG_NONE for anything else. */
+static inline uint32_t pg_view_number(pg_view digits)
+{
+    uint32_t number = 0;
+
+    if (digits.size > 9 || !pg_view_is_digits(digits))
+        return PG_NONE;
+    for (size_t i = 0; i < digits.size; i++)
+        number = number * 10 + (uint32_t)(digits.at[i] - '0');
+    return number;
+}
+
+static inline uint32_t pg_number_after(const char *prefix, pg_view name)
+{
+    size_t size = strlen(prefix);
+
+    return pg_view_starts(name, prefix) ? pg_view_number((pg_view){name.at + size, name.size - size})
+                                        : PG_NONE;
 }
 
 /* Whether the view equals one of the words; the list ends with NULL. */

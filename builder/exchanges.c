@@ -29,11 +29,6 @@ static pg_view extra_member(const pg_graph *graph, uint32_t slot, const char *qu
     return at && at[0] == ':' && at[1] == '"' ? (pg_view){at + 2, strcspn(at + 2, "\"")} : (pg_view){"", 0};
 }
 
-static uint32_t number_in(pg_view text)
-{
-    return text.size < 10 && pg_view_is_digits(text) ? (uint32_t)strtoul(text.at, NULL, 10) : PG_NONE;
-}
-
 static uint32_t find_argument(const pg_graph *graph, uint32_t node, pg_role role, const char *key)
 {
     PG_EACH_SLOT (slot, graph, node)
@@ -49,7 +44,7 @@ static uint32_t integer_argument(const pg_graph *graph, uint32_t node, pg_role r
 
     return slot == PG_NONE || pg_slot_is_tensor(graph, slot)
                ? PG_NONE
-               : number_in(pg_graph_string(graph, pg_slot_value(graph, slot)->text));
+               : pg_view_number(pg_graph_string(graph, pg_slot_value(graph, slot)->text));
 }
 
 /* The group, wherever it stands among the arguments. MindSpore gives only its name. */
@@ -125,8 +120,8 @@ static void add_batch(struct lister *lister, uint32_t node)
             add_transfer(lister,
                          (pg_exchange){node, operation++, pg_view_ends(op, "send") ? slot : PG_NONE, PG_NONE,
                                        .role = pg_view_ends(op, "send") ? PG_SENDS : PG_RECEIVES},
-                         number_in(extra_member(graph, slot, "\"peer\"")), group_key(graph, slot),
-                         number_in(extra_member(graph, slot, "\"tag\"")));
+                         pg_view_number(extra_member(graph, slot, "\"peer\"")), group_key(graph, slot),
+                         pg_view_number(extra_member(graph, slot, "\"tag\"")));
     }
 }
 

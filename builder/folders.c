@@ -8,23 +8,16 @@
 #include "builder/kernel.h"
 
 /* The number in a name such as step12, or PG_NONE. */
-static uint32_t number_after(const char *prefix, const char *name)
-{
-    if (!pg_view_starts(pg_view_of(name), prefix))
-        return PG_NONE;
-    pg_view digits = pg_view_of(name + strlen(prefix));
-    return digits.size <= 9 && pg_view_is_digits(digits) ? (uint32_t)strtoul(digits.at, NULL, 10) : PG_NONE;
-}
-
 static uint32_t step_of(const char *name)
 {
-    return number_after("step", name);
+    return pg_number_after("step", pg_view_of(name));
 }
 
 static uint32_t rank_of(const char *name)
 {
-    return strcmp(name, "rank") == 0 || number_after("proc", name) != PG_NONE ? 0
-                                                                              : number_after("rank", name);
+    return strcmp(name, "rank") == 0 || pg_number_after("proc", pg_view_of(name)) != PG_NONE
+               ? 0
+               : pg_number_after("rank", pg_view_of(name));
 }
 
 bool pg_is_worker_or_step_name(const char *name)
@@ -34,8 +27,8 @@ bool pg_is_worker_or_step_name(const char *name)
 
 bool pg_is_layout_name(const char *name)
 {
-    return pg_is_worker_or_step_name(name) || number_after("step_", name) != PG_NONE ||
-           number_after("rank_", name) != PG_NONE || pg_view_is_digits(pg_view_of(name));
+    return pg_is_worker_or_step_name(name) || pg_number_after("step_", pg_view_of(name)) != PG_NONE ||
+           pg_number_after("rank_", pg_view_of(name)) != PG_NONE || pg_view_is_digits(pg_view_of(name));
 }
 
 const char *pg_placing_part(const char *path)

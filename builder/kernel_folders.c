@@ -26,19 +26,11 @@ struct search {
     uint32_t visited;
 };
 
-static uint32_t number_after(const char *prefix, pg_view name)
-{
-    if (!pg_view_starts(name, prefix))
-        return PG_NONE;
-    pg_view digits = {name.at + strlen(prefix), name.size - strlen(prefix)};
-    return digits.size <= 9 && pg_view_is_digits(digits) ? (uint32_t)strtoul(digits.at, NULL, 10) : PG_NONE;
-}
-
 /* Takes the number from names[height], unless there is one already. */
 static void take(uint32_t *number, uint32_t *place, const pg_view *names, uint32_t height, const char *prefix)
 {
-    if (*place == PG_NONE && height <= DEEPEST && number_after(prefix, names[height]) != PG_NONE) {
-        *number = number_after(prefix, names[height]);
+    if (*place == PG_NONE && height <= DEEPEST && pg_number_after(prefix, names[height]) != PG_NONE) {
+        *number = pg_number_after(prefix, names[height]);
         *place = height;
     }
 }

@@ -23,7 +23,7 @@ static uint64_t hash_of(pg_view text)
 
 static uint32_t number_in(pg_view digits)
 {
-    return digits.size < 8 && pg_view_is_digits(digits) ? (uint32_t)strtoul(digits.at, NULL, 10) : PG_NONE;
+    return digits.size < 8 ? pg_view_number(digits) : PG_NONE;
 }
 
 static void note_number(struct numbering *numbering, uint64_t container, uint32_t position, uint32_t number)

@@ -14,38 +14,27 @@ static pg_direction direction_of(pg_view segment)
                                              : PG_NO_DIRECTION;
 }
 
-static uint32_t counter_of(pg_view segment)
-{
-    uint32_t counter = 0;
-
-    if (segment.size > 9 || !pg_view_is_digits(segment))
-        return PG_NONE;
-    for (size_t i = 0; i < segment.size; i++)
-        counter = counter * 10 + (uint32_t)(segment.at[i] - '0');
-    return counter;
-}
-
 /* Sets kind, direction and call, and returns the stem. */
 static pg_view parse_name(pg_node *node, pg_view name)
 {
     pg_view less_one = name, last = pg_take_last_segment(&less_one);
     pg_view less_two = less_one, before_last = pg_take_last_segment(&less_two), rest = name;
 
-    if (direction_of(last) && counter_of(before_last) != PG_NONE) {
+    if (direction_of(last) && pg_view_number(before_last) != PG_NONE) {
         node->kind = PG_API;
         node->direction = direction_of(last);
-        node->call = counter_of(before_last);
+        node->call = pg_view_number(before_last);
         return less_two;
     }
-    if (counter_of(last) != PG_NONE && direction_of(before_last)) {
+    if (pg_view_number(last) != PG_NONE && direction_of(before_last)) {
         node->direction = direction_of(before_last);
-        node->call = counter_of(last);
+        node->call = pg_view_number(last);
         return less_two;
     }
-    if (pg_view_is(counter_of(last) != PG_NONE ? before_last : last, "parameters_grad")) {
+    if (pg_view_is(pg_view_number(last) != PG_NONE ? before_last : last, "parameters_grad")) {
         node->kind = PG_GRADIENTS;
         node->direction = PG_BACKWARD;
-        node->call = counter_of(last);
+        node->call = pg_view_number(last);
         return node->call == PG_NONE ? less_one : less_two;
     }
     if (pg_view_among(pg_take_first_segment(&rest), api_prefixes))
