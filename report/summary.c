@@ -426,9 +426,14 @@ static int append_dumped(const char *bytes, size_t size, void *out)
     return 0;
 }
 
+void pg_add_json(pg_text *out, const json_t *value, size_t flags)
+{
+    json_dump_callback(value, append_dumped, out, flags | JSON_REAL_PRECISION(9));
+}
+
 void pg_summary_print(pg_text *out, const json_t *summary)
 {
-    json_dump_callback(summary, append_dumped, out, JSON_INDENT(1) | JSON_REAL_PRECISION(9));
+    pg_add_json(out, summary, JSON_INDENT(1));
     pg_text_add_char(out, '\n');
 }
 

@@ -25,6 +25,8 @@ json_t *pg_summary_put_graph(json_t *summary, json_t *digest);
 /* Ranks the suspects of all graphs and sets "verdict", "coverage" and "problems". */
 void pg_summary_conclude(json_t *summary);
 
+/* With jansson's flags, and reals of nine digits. */
+void pg_add_json(pg_text *out, const json_t *value, size_t flags);
 void pg_summary_print(pg_text *out, const json_t *summary); /* as in summary.json */
 /* Whether the gate fails. */
 bool pg_summary_fails(const json_t *summary, pg_fail_on fail_on);

@@ -5,16 +5,9 @@
 #include "server/queue.h"
 #include "server/routes.h"
 
-static int append_dumped(const char *bytes, size_t size, void *out)
-{
-    pg_text_add_view(out, (pg_view){bytes, size});
-    return 0;
-}
-
 void pg_write_json(pg_text *out, const json_t *value)
 {
-    json_dump_callback(value ? value : json_null(), append_dumped, out,
-                       JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(9));
+    pg_add_json(out, value ? value : json_null(), JSON_COMPACT | JSON_ENCODE_ANY);
 }
 
 void pg_write_page(pg_text *out, const json_t *count_row, uint32_t offset, json_t *rows)
