@@ -206,19 +206,20 @@ static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key
     return true;
 }
 
+/* The text from the reader's place through the next `closer`; empty if that is over `limit` bytes. */
+static pg_view text_through(const pg_reader *reader, char closer, size_t limit)
+{
+    const char *found = memchr(reader->at, closer, PG_MIN((size_t)(reader->end - reader->at), limit));
+
+    return (pg_view){reader->at, found ? (size_t)(found + 1 - reader->at) : 0};
+}
+
 /* The cache entry for the text up to the next ']'. */
 static struct cached_head *head_entry(pg_leaves *leaves, pg_view *text)
 {
-    const pg_reader *reader = leaves->reader;
-    const char *closer =
-        memchr(reader->at, ']', PG_MIN((size_t)(reader->end - reader->at), CACHED_HEAD_TEXT));
-
-    if (!closer)
-        return NULL;
-    *text = (pg_view){reader->at, (size_t)(closer + 1 - reader->at)};
-    return &leaves->heads[pg_hash(text->at, text->size) % CACHED_HEADS];
+    *text = text_through(leaves->reader, ']', CACHED_HEAD_TEXT);
+    return text->size ? &leaves->heads[pg_hash(text->at, text->size) % CACHED_HEADS] : NULL;
 }
-
 static void read_members(pg_leaves *leaves, struct draft *draft, bool is_outermost)
 {
     pg_reader *reader = leaves->reader;
@@ -337,17 +338,14 @@ uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
 static struct cached_leaf *cache_entry(pg_leaves *leaves, pg_view *text)
 {
     enum { HASHED_TAIL = 96 };
-    const pg_reader *reader = leaves->reader;
-    const char *closer = memchr(reader->at, '}', PG_MIN((size_t)(reader->end - reader->at), CACHED_TEXT));
 
-    if (!closer)
+    *text = text_through(leaves->reader, '}', CACHED_TEXT);
+    if (!text->size)
         return NULL;
-    *text = (pg_view){reader->at, (size_t)(closer + 1 - reader->at)};
     /* The statistics at the end tell tensors apart, and the size most views of one. */
     size_t tail = PG_MIN(text->size, HASHED_TAIL);
-    return &leaves->cache[(pg_hash(closer + 1 - tail, tail) + text->size) % CACHED_LEAVES];
+    return &leaves->cache[(pg_hash(text->at + text->size - tail, tail) + text->size) % CACHED_LEAVES];
 }
-
 bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out)
 {
     pg_view text;

@@ -24,7 +24,7 @@ static pg_status make_scratch(struct viewer *viewer, pg_error *err)
 {
     const char *variable = getenv("TMPDIR"), *parent = variable && *variable ? variable : "/tmp";
 
-    if (viewer->scratch || mkdtemp(viewer->scratch = pg_join_path(parent, "precigraph-XXXXXX")))
+    if (mkdtemp(viewer->scratch = pg_join_path(parent, "precigraph-XXXXXX")))
         return PG_OK;
     pg_error_from_errno(err, "create a temporary folder in", parent);
     free(viewer->scratch);

@@ -97,10 +97,7 @@ static pg_level magnify(const pg_subject *subject, pg_level received)
     bool is_result = pg_slot_is_result(graph, subject->slot);
     bool only_modules = pg_view_is(pg_graph_string(graph, graph->header.level), "L0");
     uint32_t twin = graph->nodes.at[subject->node].twin;
-    pg_subject forward = {graph,
-                          .node = graph->nodes.at[subject->node].direction == PG_BACKWARD && twin != PG_NONE
-                                      ? twin
-                                      : subject->node};
+    pg_subject forward = {graph, .node = is_backward(subject) && twin != PG_NONE ? twin : subject->node};
     float gain = 1, hidden = PG_MAX(received.extreme, subject->epsilon);
 
     if (is_result && subject->traits & PG_OP_STEEP &&
@@ -219,11 +216,11 @@ pg_level pg_latent_level(const pg_subject *subject, const pg_value *golden, pg_l
     }
     return latent;
 }
+
 float pg_cancellation_gain(const pg_subject *subject, const pg_value *golden)
 {
     const pg_graph *graph = subject->graph;
-    bool backward = graph->nodes.at[subject->node].direction == PG_BACKWARD,
-         is_result = pg_slot_is_result(graph, subject->slot);
+    bool backward = is_backward(subject), is_result = pg_slot_is_result(graph, subject->slot);
     double norm = larger_norm(subject, golden);
     double size = (double)pg_slot_form(graph, subject->slot)->elements;
     double gain = backward && is_result && subject->traits & PG_OP_CANCELS_BACK
@@ -238,9 +235,7 @@ float pg_cancellation_gain(const pg_subject *subject, const pg_value *golden)
         double terms = pg_slot_value(graph, slot)->stats[PG_NORM],
                share = size / (double)pg_slot_form(graph, slot)->elements;
         /* In backward, a much smaller result is a sum over the batch, as a bias's gradient is. */
-        bool sums = !is_result ? subject->traits & PG_OP_KEEPS_AVERAGES && share < 1
-                    : backward ? share <= 0.25
-                               : subject->traits & PG_OP_CANCELS;
+        bool sums = !is_result ? share < 1 : !backward || share <= 0.25;
         if (sums && isfinite(terms) && terms > 0)
             gain = fmax(gain, terms * (subject->traits & PG_OP_AVERAGES || !is_result ? share : 1) /
                                   fmax(norm, 1e-12 * terms));
