@@ -10,7 +10,7 @@ import { Plot, isCause } from '../model/plot';
 import { chart, resetChart, zoomChart, zoomed } from '../state/chart';
 import { detail, jumpToTarget } from '../state/selection';
 import { single } from '../state/session';
-import { Empty, Failure, drag, useSize } from './controls';
+import { Empty, Failure, drag, useSize, Ticks } from './controls';
 import { StateIcon, StateShape } from './icons';
 
 const BRUSH_PIXELS = 5;
@@ -25,14 +25,7 @@ function Marks({ plot }: { plot: Plot }): JSX.Element {
   return (
     <g>
       <path class="noise" d={plot.noiseArea()} />
-      {plot.ticks.map(({ y, label }) => (
-        <g class="tick">
-          <path d={`M${plot.left} ${Math.round(y) + 0.5}H${plot.right}`} />
-          <text x={plot.left - 8} y={y}>
-            {label}
-          </text>
-        </g>
-      ))}
+      <Ticks plot={plot} />
       <path
         class="micro-steps"
         d={boundaries

@@ -7,6 +7,7 @@ import type { NodeBrief } from '../data/types';
 import { describeError, t } from '../i18n';
 import { nameParts } from '../model/format';
 import type { Size } from '../model/layout';
+import type { Plot } from '../model/plot';
 import { refresh } from '../state/session';
 import { Icon, type IconName } from './icons';
 
@@ -282,5 +283,21 @@ export function Sheet({ title, note, onClose, children }: SheetProps): JSX.Eleme
         {children}
       </div>
     </dialog>
+  );
+}
+
+/** A chart's grid lines, with their labels. */
+export function Ticks({ plot }: { plot: Pick<Plot, 'ticks' | 'left' | 'right'> }): JSX.Element {
+  return (
+    <>
+      {plot.ticks.map(({ y, label }) => (
+        <g class="tick">
+          <path d={`M${plot.left} ${Math.round(y) + 0.5}H${plot.right}`} />
+          <text x={plot.left - 8} y={y}>
+            {label}
+          </text>
+        </g>
+      ))}
+    </>
   );
 }

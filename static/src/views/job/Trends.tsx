@@ -14,7 +14,7 @@ import { graphsAlong, trendSlot, trendSlots, trends, verdictAt } from '../../sta
 import { detail, isHere, jumpTo } from '../../state/selection';
 import { graphSummary, single } from '../../state/session';
 import { MEASURES, changeView, view } from '../../state/view';
-import { Empty, Failure, Loading, Select, Tabs, useSize } from '../controls';
+import { Empty, Failure, Loading, Select, Tabs, useSize, Ticks } from '../controls';
 import { StateShape } from '../icons';
 
 /** Points closer than this many pixels are drawn small. */
@@ -31,14 +31,7 @@ function format(figure: Figure | null): string {
 function Marks({ plot, coordinate }: { plot: TrendPlot; coordinate: Coordinate }): JSX.Element {
   return (
     <g class={plot.pitch < CROWDED ? 'crowded' : undefined}>
-      {plot.ticks.map(({ y, label }) => (
-        <g class="tick">
-          <path d={`M${plot.left} ${Math.round(y) + 0.5}H${plot.right}`} />
-          <text x={plot.left - 8} y={y}>
-            {label}
-          </text>
-        </g>
-      ))}
+      <Ticks plot={plot} />
       {[...SIDES].reverse().map((side) => (
         <>
           {coordinate === 'step' && <path class={`line ${side}`} d={plot.path(side, true)} />}
