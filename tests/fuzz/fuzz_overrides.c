@@ -1,4 +1,4 @@
-/* One file, tried as a layer mapping, as pairs and as a policy on the pair in $PRECIGRAPH_FUZZ_PAIR. */
+/* One file, tried as a layer mapping, as pairs and as a policy on a pair of dumps. */
 #include "base/files.h"
 #include "compare/overrides.h"
 #include "tests/fuzz/outputs.h"
@@ -8,12 +8,10 @@ static pg_graph *graphs[PG_SIDE_COUNT];
 
 static void read_pair(void)
 {
-    const char *path = getenv("PRECIGRAPH_FUZZ_PAIR");
     pg_text text = {0};
     pg_error err;
 
-    if (!path || pg_read_file(&text, path, 1 << 20, &err) != PG_OK)
-        abort();
+    require(pg_read_file(&text, given_input("pair"), SIZE_MAX, &err) == PG_OK);
     pg_view files = {text.at + 1, text.size - 1};
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         graphs[side] = take_graph(&files);

@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 
+#include "base/files.h"
 #include "base/parallel.h"
 #include "builder/build.h"
+#include "report/export.h"
 #include "report/graph_file.h"
+#include "report/import.h"
 #include "report/pairs.h"
 #include "report/vis.h"
 #include "tests/scratch.h"
@@ -15,6 +18,28 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     pg_parallel_set_threads(1);
     json_object_seed(1);
     return 0;
+}
+
+const char *given_input(const char *name)
+{
+    static pg_pool names;
+    static PG_VEC(char *) kept;
+    const char *folder = getenv("PRECIGRAPH_FUZZ_INPUTS");
+    uint32_t index = pg_pool_intern(&names, pg_view_of(name));
+
+    require(folder);
+    while (kept.count <= index)
+        PG_PUSH(kept, pg_join_path(folder, name));
+    return kept.at[index];
+}
+
+unsigned one_format(size_t choice)
+{
+    size_t count = 1;
+
+    while (pg_formats[count].name)
+        count++;
+    return 1U << choice % count;
 }
 
 pg_view take_file(pg_view *input)
@@ -39,7 +64,7 @@ pg_graph *take_graph(pg_view *input)
     return graph;
 }
 
-static void check_json(pg_text *text)
+void check_json(pg_text *text)
 {
     json_error_t problem;
     json_t *document = json_loadb(text->at, text->size, 0, &problem);
@@ -91,4 +116,33 @@ void check_stored(const pg_comparison *comparison)
     remove(path);
     check_outputs(stored);
     pg_comparison_free(stored);
+}
+
+void check_import(const char *path, bool rematch)
+{
+    pg_options options = pg_default_options();
+    pg_graph *graphs[PG_SIDE_COUNT] = {0};
+    pg_stored_matches stored = {0};
+    pg_import *import = NULL;
+    pg_plan plan = {0};
+    json_t *summary = json_object();
+    pg_error err;
+
+    options.target = path;
+    options.rematch = rematch;
+    if (pg_import_open(&import, &plan, summary, &options, &err) == PG_OK &&
+        pg_import_unit(graphs, &stored, import, plan.units.at->place, &err) == PG_OK) {
+        pg_comparison *comparison = pg_comparison_new(graphs[PG_TARGET], graphs[PG_GOLDEN]);
+
+        comparison->borrows_graphs = true;
+        if (pg_compare(comparison, &(pg_compare_settings){.stored = &stored}, &err) == PG_OK)
+            check_stored(comparison);
+        pg_comparison_free(comparison);
+    }
+    pg_graph_free(graphs[PG_TARGET]);
+    pg_graph_free(graphs[PG_GOLDEN]);
+    pg_stored_matches_free(&stored);
+    pg_import_free(import);
+    pg_plan_free(&plan);
+    json_decref(summary);
 }
