@@ -13,8 +13,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Optional
+from typing import Any, Iterator, Optional
 from urllib.parse import quote
 
 HERE = Path(__file__).resolve().parent
@@ -33,19 +34,42 @@ class Client:
     def __init__(self, port: int, token: str) -> None:
         self.port, self.token, self.link = port, token, http.client.HTTPConnection("127.0.0.1", port)
 
-    def fetch(self, path: str, body: Optional[dict[str, str]] = None) -> bytes:
-        self.link.request("POST" if body else "GET", path, json.dumps(body) if body else None,
+    def fetch(self, path: str, body: object = None, method: Optional[str] = None) -> bytes:
+        self.link.request(method or ("POST" if body else "GET"), path, json.dumps(body) if body else None,
                           {"Authorization": f"Bearer {self.token}"})
         reply = self.link.getresponse()
         if reply.status >= 300:
             sys.exit(f"{path}: {reply.status} {reply.read()!r}")
         return reply.read()
 
-    def ask(self, path: str, body: Optional[dict[str, str]] = None) -> Any:
+    def ask(self, path: str, body: object = None) -> Any:
         return json.loads(self.fetch(path, body))
 
     def submit(self) -> str:
         return f"/api/v1/comparisons/{self.ask('/api/v1/comparisons', PAIR)['id']}"
+
+    def compare(self) -> tuple[str, Any]:
+        """Returns the finished comparison's path and summary."""
+        job = self.submit()
+        while (done := self.ask(f"{job}?wait=60"))["state"] != "done":
+            if done["state"] == "failed":
+                sys.exit(f"the comparison failed: {done['error']}")
+        return job, done["summary"]
+
+
+@contextmanager
+def serving(binary: Path, pair: Path) -> Iterator[Client]:
+    token = secrets.token_hex(16)
+    with tempfile.TemporaryDirectory(prefix="precigraph-bench-") as data, subprocess.Popen(
+            [binary, "serve", "--data", data, "--root", pair, "--port", "0"], stdout=subprocess.PIPE,
+            env={**os.environ, "PRECIGRAPH_TOKEN": token}, stderr=subprocess.DEVNULL, text=True) as server:
+        try:
+            address = re.search(r":(\d+)/", server.stdout.readline() if server.stdout else "")
+            if not address:
+                sys.exit("the server did not start")
+            yield Client(int(address[1]), token)
+        finally:
+            server.terminate()
 
 
 def node_paths(client: Client, graph: str) -> list[str]:
@@ -79,11 +103,8 @@ def pages_while_comparing(client: Client, pages: list[str]) -> list[float]:
 
 
 def measure(client: Client, scratch: Path, seconds: int) -> bool:
-    job = client.submit()
-    done = client.ask(f"{job}?wait=60")
-    if done["state"] != "done":
-        sys.exit(f"the comparison is {done['state']}: {done['error']}")
-    first = done["summary"]["graphs"][0]
+    job, summary = client.compare()
+    first = summary["graphs"][0]
     graph = f"{job}/graphs/{first['step']}/{first['rank']}"
     nodes = node_paths(client, graph)
     rate, p99 = load(client, nodes, scratch / "paths.lua", seconds)
@@ -99,27 +120,18 @@ def measure(client: Client, scratch: Path, seconds: int) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pair", nargs="?", type=Path, help="a folder with target/ and golden/ (a generated one)")
-    parser.add_argument("--bin", default=str(HERE.parent / "build" / "precigraph"))
+    parser.add_argument("--bin", type=Path, default=HERE.parent / "build" / "precigraph")
     parser.add_argument("--seconds", type=int, default=10)
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         sys.exit("wrk is not installed; apt-get install wrk")
-    token = secrets.token_hex(16)
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
         pair = arguments.pair or scratch / "pair"
         if not arguments.pair:
             subprocess.run([sys.executable, HERE / "generate.py", pair], check=True, stdout=subprocess.DEVNULL)
-        with subprocess.Popen([arguments.bin, "serve", "--data", scratch / "data", "--root", pair, "--port", "0"],
-                              env={**os.environ, "PRECIGRAPH_TOKEN": token}, stdout=subprocess.PIPE,
-                              stderr=subprocess.DEVNULL, text=True) as server:
-            try:
-                address = re.search(r":(\d+)/", server.stdout.readline() if server.stdout else "")
-                if not address:
-                    sys.exit("the server did not start")
-                holds = measure(Client(int(address[1]), token), scratch, arguments.seconds)
-            finally:
-                server.terminate()
+        with serving(arguments.bin, pair) as client:
+            holds = measure(client, scratch, arguments.seconds)
     sys.exit(not holds)
 
 

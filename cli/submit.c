@@ -173,11 +173,15 @@ static pg_status add_options(struct submission *submission)
     return status;
 }
 
+/* A folder on the server cannot be looked at. Given with nothing to do to it, it can only be a result. */
 static bool is_finished_result(const pg_invocation *invocation)
 {
+    const pg_submit_words *words = &invocation->submit;
     const char *path = invocation->operands[1];
 
-    return pg_is_importable(path) || (!invocation->submit.remote && pg_is_result_folder(path));
+    return pg_is_importable(path) ||
+           (words->remote ? !words->baseline && !invocation->operands[2] && !words->alone
+                          : pg_is_result_folder(path));
 }
 
 static pg_status check_words(const pg_invocation *invocation, const char *token, pg_error *err)
@@ -203,7 +207,9 @@ static pg_status check_words(const pg_invocation *invocation, const char *token,
         return pg_fail(err, PG_BAD_INPUT,
                        "give GOLDEN or --baseline NAME; to check one run for NaN and Inf, --alone");
     if (words->promote && is_finished_result(invocation))
-        return pg_fail(err, PG_BAD_INPUT, "a baseline is a dump, not a finished result");
+        return pg_fail(
+            err, PG_BAD_INPUT,
+            "a baseline is a dump, not a finished result; a dump takes GOLDEN, --baseline or --alone");
     if (!invocation->options.formats != !invocation->options.output)
         return pg_fail(err, PG_BAD_INPUT, "--format and -o DIR go together here");
     if (!words->wait && (words->promote || invocation->options.formats))

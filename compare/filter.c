@@ -1,13 +1,14 @@
 #include "compare/filter.h"
 
 #include <stdatomic.h>
-#include <time.h>
 
+#include "base/clock.h"
 #include "base/json_write.h"
 #include "base/pattern.h"
 #include "builder/kernel.h"
 #include "compare/overrides.h"
 
+enum { OUTLINES = 4096 };
 enum field { TYPE, NAME, TASK_CLASS };
 static const char *const option_names[] = {"op-type", "op-name", "task-class"};
 static const char regex_opening[] = "name-regex(";
@@ -21,11 +22,11 @@ struct term {
 
 struct pg_filter {
     PG_VEC(struct term) terms;
-    pg_map exact; /* by field and the hash of the text, which for a name is flattened */
+    pg_map exact;            /* by field and the hash of the text, which for a name is flattened */
+    bool outlines[OUTLINES]; /* of the exact terms, so that few texts need to be hashed */
     uint32_t task_classes[PG_TASK_CLASS_COUNT]; /* the term that asks for each, or PG_NONE */
     bool asks_for[TASK_CLASS + 1];
-    double seconds;
-    struct timespec start;
+    double seconds, start;
     atomic_uint judged, hidden_suspects;
 };
 
@@ -37,6 +38,17 @@ static uint64_t exact_key(pg_text *scratch, enum field field, pg_view text)
         text = pg_text_view(scratch);
     }
     return pg_mix(pg_hash(text.at, text.size), field);
+}
+
+/* From the length, and the digits that tell calls apart. Flattening changes neither. */
+static size_t outline_of(pg_view text)
+{
+    enum { TAIL = 16 };
+    size_t outline = text.size;
+
+    for (size_t i = text.size - PG_MIN(text.size, TAIL); i < text.size; i++)
+        outline += text.at[i] >= '0' && text.at[i] <= '9' ? (size_t)text.at[i] * (i + 1) * (i + 1) : 0;
+    return outline % OUTLINES;
 }
 
 /* A comma inside parentheses is part of a pattern. */
@@ -80,8 +92,10 @@ static pg_status add_term(pg_filter *filter, enum field field, pg_view text, pg_
     struct term *term = &filter->terms.at[filter->terms.count - 1];
     if (field == TASK_CLASS)
         return add_task_class(filter, term->text, err);
-    if (!pg_view_starts(text, regex_opening))
+    if (!pg_view_starts(text, regex_opening)) {
+        filter->outlines[outline_of(text)] = true;
         return PG_OK;
+    }
     if (!pg_view_ends(text, ")"))
         return pg_fail(err, PG_BAD_INPUT, "%s lacks its closing parenthesis", term->text);
     char *bare = pg_format("%.*s", (int)(text.size - sizeof regex_opening), text.at + strlen(regex_opening));
@@ -99,7 +113,7 @@ pg_status pg_filter_new(pg_filter **out, const pg_filter_terms *terms, double se
     pg_status status = PG_OK;
 
     filter->seconds = seconds;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &filter->start);
+    filter->start = pg_seconds();
     memset(filter->task_classes, 0xff, sizeof filter->task_classes);
     for (enum field field = 0; field <= TASK_CLASS; field++) {
         for (uint32_t i = 0; i < fields[field]->count; i++) {
@@ -147,6 +161,7 @@ struct sieve {
     })
     patterns;
     pg_text flattened, full_name;
+    bool *named; /* by target node: its own name matches */
     pg_status status;
     pg_error *err;
 };
@@ -154,12 +169,8 @@ struct sieve {
 static void check_time(struct sieve *sieve)
 {
     const pg_filter *filter = sieve->filter;
-    struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    if (filter->seconds > 0 && sieve->status == PG_OK &&
-        (double)(now.tv_sec - filter->start.tv_sec) + 1e-9 * (double)(now.tv_nsec - filter->start.tv_nsec) >
-            filter->seconds)
+    if (filter->seconds > 0 && sieve->status == PG_OK && pg_seconds() - filter->start > filter->seconds)
         sieve->status = pg_fail(sieve->err, PG_TOO_LARGE,
                                 "the filter takes more than %g s; simplify its patterns", filter->seconds);
 }
@@ -169,7 +180,9 @@ static bool matches(struct sieve *sieve, enum field field, pg_view text)
 {
     if (!sieve->filter->asks_for[field] || !text.size)
         return false;
-    uint32_t exact = pg_map_get(&sieve->filter->exact, exact_key(&sieve->flattened, field, text));
+    uint32_t exact = sieve->filter->outlines[outline_of(text)]
+                         ? pg_map_get(&sieve->filter->exact, exact_key(&sieve->flattened, field, text))
+                         : PG_NONE;
     bool any = exact != PG_NONE;
 
     if (any)
@@ -218,21 +231,37 @@ static bool has_task_class(pg_filter *filter, const pg_kernel_facts *kernel)
     return term != PG_NONE || !filter->asks_for[TASK_CLASS];
 }
 
-static void mark_side(struct sieve *sieve, const pg_graph *graph, uint8_t *marks)
+/* A golden node mostly has its partner's name, which need not be tried again. */
+static bool name_matches(struct sieve *sieve, const pg_comparison *comparison, pg_side side, uint32_t node)
 {
+    pg_view name = pg_node_name(comparison->graph[side], node);
+
+    if (side == PG_TARGET)
+        return sieve->named[node] = matches(sieve, NAME, name);
+    uint32_t partner = pg_partner(comparison, side, node);
+    if (partner != PG_NONE && !pg_node_kernel(comparison->graph[PG_TARGET], partner) &&
+        pg_view_equal(name, pg_node_name(comparison->graph[PG_TARGET], partner)))
+        return sieve->named[partner];
+    return matches(sieve, NAME, name);
+}
+
+static void mark_side(struct sieve *sieve, const pg_comparison *comparison, pg_side side, uint8_t *marks)
+{
+    const pg_graph *graph = comparison->graph[side];
     pg_filter *filter = sieve->filter;
     uint32_t *stems = pg_alloc_ids(graph->stems.count);
 
     marks[PG_ROOT] = PG_HOLDS_SHOWN;
     for (uint32_t node = 1; node < graph->nodes.count; node++) {
+        const pg_kernel_facts *kernel = pg_node_kernel(graph, node);
         uint32_t *stem = &stems[graph->nodes.at[node].stem];
 
         if (*stem == PG_NONE)
             *stem = stem_passes(sieve, graph, node) || !(filter->asks_for[TYPE] || filter->asks_for[NAME]);
-        bool is_its_stem = pg_node_kernel(graph, node) && !graph->nodes.at[node].call;
-        bool passes = (!is_its_stem && matches(sieve, NAME, pg_node_name(graph, node))) || *stem;
-        marks[node] =
-            has_task_class(filter, pg_node_kernel(graph, node)) && passes ? PG_SHOWN : PG_FILTERED_OUT;
+        bool is_its_stem = kernel && !graph->nodes.at[node].call;
+        bool passes =
+            (filter->asks_for[NAME] && !is_its_stem && name_matches(sieve, comparison, side, node)) || *stem;
+        marks[node] = has_task_class(filter, kernel) && passes ? PG_SHOWN : PG_FILTERED_OUT;
     }
     free(stems);
 }
@@ -283,7 +312,8 @@ static void keep_ancestors(uint8_t *const marks[2], const pg_comparison *compari
 pg_status pg_filter_mark(uint8_t *marks[PG_SIDE_COUNT], pg_filter *filter, const pg_comparison *comparison,
                          pg_error *err)
 {
-    struct sieve sieve = {filter, .err = err};
+    struct sieve sieve = {filter, .named = pg_alloc(comparison->standing[PG_TARGET].count, sizeof(bool)),
+                          .err = err};
 
     PG_EACH (term, filter->terms) {
         pg_pattern *pattern = NULL;
@@ -295,13 +325,14 @@ pg_status pg_filter_mark(uint8_t *marks[PG_SIDE_COUNT], pg_filter *filter, const
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         marks[side] = pg_alloc(comparison->standing[side].count, sizeof *marks[side]);
         if (comparison->graph[side])
-            mark_side(&sieve, comparison->graph[side], marks[side]);
+            mark_side(&sieve, comparison, side, marks[side]);
     }
     share_within_matches(marks, comparison);
     keep_ancestors(marks, comparison);
     PG_EACH (compiled, sieve.patterns)
         pg_pattern_free(compiled->pattern);
     free(sieve.patterns.at);
+    free(sieve.named);
     free(sieve.flattened.at);
     free(sieve.full_name.at);
     return sieve.status;
@@ -327,6 +358,12 @@ pg_status pg_filter_apply(pg_filter *filter, pg_comparison *comparison, pg_error
     filter->judged += judged;
     filter->hidden_suspects += hidden;
     return status;
+}
+
+void pg_filter_write_terms(pg_text *out, const pg_filter *filter)
+{
+    PG_EACH (term, filter->terms)
+        pg_text_printf(out, "%s %zu:%s ", option_names[term->field], strlen(term->text), term->text);
 }
 
 void pg_filter_write_unused(pg_text *out, const char *key, const pg_filter *filter)

@@ -39,6 +39,7 @@ pg_status pg_filter_mark(uint8_t *marks[PG_SIDE_COUNT], pg_filter *filter, const
 /* Puts those marks into the standings of a comparison that is judged, and not yet ranked. */
 pg_status pg_filter_apply(pg_filter *filter, pg_comparison *comparison, pg_error *err);
 
+void pg_filter_write_terms(pg_text *out, const pg_filter *filter); /* text that tells it from any other */
 void pg_filter_write_unused(pg_text *out, const char *key,
                             const pg_filter *filter); /* a JSON array of terms */
 /* Sentences for the user, to free(), about all that the filter has seen; NULL if there is nothing to say. */

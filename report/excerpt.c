@@ -40,7 +40,7 @@ static void add_flows(struct excerpt *excerpt, uint32_t row, uint32_t goal)
         if (!children && row != PG_ROOT)
             continue;
         write_address(&excerpt->flows, excerpt, ref);
-        pg_query_flow(&excerpt->flows, query, ref, PG_NONE, pg_row_node(query, goal, side),
+        pg_query_flow(&excerpt->flows, query, ref, PG_ALL_ROWS, pg_row_node(query, goal, side),
                       (pg_paging){0, children <= PG_LARGEST_PAGE ? PG_LARGEST_PAGE : PG_DEFAULT_PAGE});
     }
 }

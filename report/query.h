@@ -1,9 +1,11 @@
 /* report/query.h: the questions that the page asks of one graph, answered as JSON.
  *
  * static/src/data/types.ts describes each answer. The server and the HTML export both use these functions.
- * A query is immutable, so threads may share it. Only a search does work in proportion to the graph. */
+ * Threads may share a query. Only a search or a filter of ops takes a pass over the graph, and the latest few
+ * of each are remembered. */
 #ifndef PG_REPORT_QUERY_H
 #define PG_REPORT_QUERY_H
+#include "report/query_memory.h"
 #include "report/summary.h"
 
 typedef struct pg_query pg_query; /* borrows the comparison */
@@ -53,22 +55,22 @@ size_t pg_query_size(const pg_query *query); /* bytes held, roughly, with those 
 pg_status pg_resolve_node(uint32_t *node, const pg_comparison *comparison, pg_side side, const char *name,
                           pg_error *err);
 
-/* The rows that pass both a filter of ops and the rest of a tree filter, and those above them. This takes a
- * pass over the graph. Free *out even after a failure. */
-pg_status pg_narrow_tree(pg_narrowing **out, const pg_query *query, pg_filter *filter, pg_tree_filter rest,
-                         pg_error *err);
-void pg_narrowing_free(pg_narrowing *narrowing); /* accepts NULL */
+/* The answer is a pg_narrowing: the rows that pass the filter, and those above them. Release *out even after
+ * a failure. */
+pg_status pg_narrow(pg_memo **out, const pg_query *query, pg_filter *filter, pg_error *err);
 
 /* Each appends one JSON value. */
 void pg_query_children(pg_text *out, const pg_query *query, pg_node_ref parent, pg_tree_filter filter,
                        pg_paging paging);
 void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
                    pg_paging slots);
-/* Unless it is PG_NONE, `around` is a node in the module, and picks the page instead of the offset. */
-void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint32_t micro_step,
+/* Unless it is PG_NONE, `around` is a node in the module, and picks the page instead of the offset. Edges
+ * need every child, so the filter's narrowing only marks those that it leaves out, and `differences` is
+ * ignored. */
+void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, pg_tree_filter filter,
                    uint32_t around, pg_paging paging);
 void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, pg_paging paging);
-pg_status pg_query_sifting(pg_text *out, const pg_query *query, pg_filter *filter, pg_error *err);
+void pg_query_sifting(pg_text *out, const pg_narrowing *narrowing);
 void pg_query_ops(pg_text *out, const pg_query *query);
 void pg_query_chart(pg_text *out, const pg_query *query, uint32_t from, uint32_t to, uint32_t buckets);
 

@@ -140,7 +140,8 @@ static void write_edges(pg_text *out, struct flow *flow)
     pg_json_end_array(out);
 }
 
-static void write_flow_node(pg_text *out, const pg_comparison *comparison, pg_node_ref ref)
+static void write_flow_node(pg_text *out, const pg_comparison *comparison, pg_node_ref ref,
+                            const pg_narrowing *narrowing)
 {
     const pg_standing *standing = &comparison->standing[ref.side].at[ref.node];
     const pg_match *group = pg_group_of(comparison, ref);
@@ -153,10 +154,13 @@ static void write_flow_node(pg_text *out, const pg_comparison *comparison, pg_no
     pg_write_name(out, "partner", comparison->graph[pg_other_side(ref.side)],
                   pg_partner(comparison, ref.side, ref.node));
     pg_write_name(out, "group", comparison->graph[PG_TARGET], group ? group->boundary[PG_TARGET] : PG_NONE);
+    if (pg_is_filtered_out(comparison, ref.side, ref.node) ||
+        (narrowing && narrowing->marks[ref.side][ref.node] == PG_FILTERED_OUT))
+        pg_json_bool(out, "filtered_out", true);
     pg_json_end_object(out);
 }
 
-void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint32_t micro_step,
+void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, pg_tree_filter filter,
                    uint32_t around, pg_paging paging)
 {
     struct flow flow = {query->comparison,
@@ -166,8 +170,8 @@ void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint
                         query,
                         module.side};
 
-    flow.children = module.node == PG_ROOT && micro_step != PG_NONE
-                        ? pg_step_index_get(&flow.index->top, micro_step)
+    flow.children = module.node == PG_ROOT && filter.micro_step != PG_NONE
+                        ? pg_step_index_get(&flow.index->top, filter.micro_step)
                         : pg_node_children(flow.graph, module.node);
     uint32_t child = pg_child_towards(flow.graph, module.node, around);
     uint32_t position = child == PG_NONE ? PG_NONE : pg_list_find(flow.children, flow.index->position, child);
@@ -178,7 +182,7 @@ void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, uint
     pg_begin_page(out, NULL, flow.children.count, paging.offset);
     for (uint32_t i = 0; i < flow.page.count; i++)
         write_flow_node(out, query->comparison,
-                        (pg_node_ref){module.side, flow.children.at[flow.page.first + i]});
+                        (pg_node_ref){module.side, flow.children.at[flow.page.first + i]}, filter.narrowing);
     pg_json_end_array(out);
     write_edges(out, &flow);
     pg_json_end_object(out);

@@ -115,6 +115,8 @@ pg_query *pg_query_new(const pg_comparison *comparison)
     pg_error unused;
 
     query->comparison = comparison;
+    query->narrowings = pg_memory_new(pg_narrowing_free);
+    query->searches = pg_memory_new(free);
     query->target_count = comparison->graph[PG_TARGET]->nodes.count;
     for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[side]; side++)
         query->side[side].position = find_positions(comparison->graph[side]);
@@ -122,21 +124,17 @@ pg_query *pg_query_new(const pg_comparison *comparison)
     return query;
 }
 
-static void free_lists(pg_groups *lists, pg_step_index *top)
-{
-    pg_groups_free(lists);
-    free(top->keys);
-    free(top->ids);
-}
-
 void pg_query_free(pg_query *query)
 {
     if (!query)
         return;
-    for (size_t i = 0; i < PG_COUNT(query->children); i++)
-        free_lists(&query->children[i], &query->top[i]);
+    pg_memory_free(query->narrowings);
+    pg_memory_free(query->searches);
+    for (size_t i = 0; i < PG_COUNT(query->trees); i++)
+        pg_tree_free(&query->trees[i]);
     for (pg_side_index *side = query->side; side < query->side + PG_SIDE_COUNT; side++) {
-        free_lists(&side->consumers, &side->top);
+        pg_groups_free(&side->consumers);
+        pg_step_index_free(&side->top);
         free(side->row);
         free(side->position);
         free(side->pair);
@@ -157,7 +155,8 @@ void pg_query_free(pg_query *query)
 
 size_t pg_query_size(const pg_query *query)
 {
-    enum { OTHER_BYTES_PER_NODE = 96, OTHER_BYTES_PER_SLOT = 12 }; /* the small arrays and the indexes */
+    /* The small arrays, the indexes and the remembered filters. */
+    enum { OTHER_BYTES_PER_NODE = 96 + 12 * PG_REMEMBERED, OTHER_BYTES_PER_SLOT = 12 };
     const pg_comparison *comparison = query->comparison;
     size_t size =
         BYTES_OF(comparison->matches) + BYTES_OF(comparison->pairs) + BYTES_OF(comparison->verdicts);

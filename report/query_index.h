@@ -20,6 +20,12 @@ typedef struct {
     uint32_t *ids, count;
 } pg_step_index;
 
+/* Some of the rows, each with all that lie above it. */
+typedef struct {
+    pg_groups children; /* by row */
+    pg_step_index top;  /* the root's */
+} pg_tree;
+
 typedef struct {
     uint32_t parent, golden; /* PG_NONE without one */
     uint8_t state, worst;
@@ -45,17 +51,19 @@ struct pg_query {
     uint32_t target_count, row_ids;
     pg_row *rows;
     pg_ids preorder;
-    uint32_t *visit;       /* by row: its position in `preorder` */
-    pg_groups children[2]; /* by row: all, and those that differ */
-    pg_step_index top[2];  /* the root's, likewise */
+    uint32_t *visit;  /* by row: its position in `preorder` */
+    pg_tree trees[2]; /* of all rows, and of those that differ */
     pg_side_index side[PG_SIDE_COUNT];
     pg_pool ops;
     PG_VEC(uint64_t) op_ranking; /* the complement of an op's count above its id, so commonest first */
     pg_chart_index chart;
+    pg_memory *narrowings, *searches;
 };
 
 struct pg_narrowing {
-    pg_groups children; /* by row */
+    uint8_t *marks[PG_SIDE_COUNT]; /* by node: a pg_showing */
+    pg_tree trees[2];              /* as in pg_query */
+    pg_text sifting;               /* JSON */
 };
 
 static inline pg_list pg_group_list(const pg_groups *groups, uint32_t group)
@@ -91,6 +99,13 @@ static inline pg_node_ref pg_row_address(const pg_query *query, uint32_t row)
                                      : (pg_node_ref){PG_GOLDEN, row - query->target_count};
 }
 
+static inline bool pg_row_passes(const pg_query *query, const pg_narrowing *narrowing, uint32_t row)
+{
+    pg_node_ref address = pg_row_address(query, row);
+
+    return narrowing->marks[address.side][address.node] == PG_SHOWN;
+}
+
 /* query_lists.c */
 void pg_sort_keys(uint64_t *keys, size_t count);
 /* The position of `id` in a list that is sorted by rank[id], or PG_NONE. */
@@ -98,15 +113,18 @@ uint32_t pg_list_find(pg_list list, const uint32_t *rank, uint32_t id);
 typedef uint32_t pg_step_of(const void *context, uint32_t id);
 pg_step_index pg_step_index_new(pg_list list, pg_step_of *step_of, const void *context);
 pg_list pg_step_index_get(const pg_step_index *index, uint32_t micro_step);
+void pg_step_index_free(pg_step_index *index);
 
 /* query_tree.c */
+pg_tree pg_tree_of(const pg_query *query, const uint32_t *parents); /* by row; PG_NONE leaves it out */
+void pg_tree_free(pg_tree *tree);
 void pg_align_rows(pg_query *query);
 pg_list pg_row_children(const pg_query *query, uint32_t row, pg_tree_filter filter);
 /* The child of `ancestor` that is or holds `node`, or PG_NONE. */
 uint32_t pg_child_towards(const pg_graph *graph, uint32_t ancestor, uint32_t node);
 
-/* query_narrowing.c: by row, whether it passes. free(*out), even after a failure. */
-pg_status pg_rows_passing(bool **out, const pg_query *query, pg_filter *filter, pg_error *err);
+/* query_narrowing.c */
+void pg_narrowing_free(void *answer);
 
 /* query_kernel.c: the member "kernel" of a brief and of a side's detail; nothing for other nodes. */
 void pg_write_kernel_brief(pg_text *out, const pg_graph *graph, uint32_t node);

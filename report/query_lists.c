@@ -66,3 +66,9 @@ pg_list pg_step_index_get(const pg_step_index *index, uint32_t micro_step)
 
     return (pg_list){index->ids + first, keys_below(index, pg_pack(micro_step, PG_NONE)) - first};
 }
+
+void pg_step_index_free(pg_step_index *index)
+{
+    free(index->keys);
+    free(index->ids);
+}

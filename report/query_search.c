@@ -8,7 +8,7 @@
 #include "base/pattern.h"
 #include "report/query_index.h"
 
-enum { TRIES_BETWEEN_CLOCKS = 16 };
+enum { TRIES_BETWEEN_CLOCKS = 16, WORD_BITS = 64 };
 
 struct pg_search {
     pg_search_terms terms;
@@ -16,12 +16,12 @@ struct pg_search {
     pg_pattern *pattern; /* NULL for ASCII text, or none */
     double seconds, deadline;
     uint64_t total, tries;
-    pg_text items;
+    pg_text question, items;
     /* Of the graph in hand. */
     const pg_query *query;
     uint32_t op;
     bool *has_text[PG_SIDE_COUNT]; /* by node, after a sweep */
-    bool *passes;                  /* by row, with a filter */
+    const pg_narrowing *narrowing; /* with a filter */
 };
 
 static pg_status check_deadline(const pg_search *search, pg_error *err)
@@ -100,7 +100,8 @@ static pg_status test_row(bool *hit, pg_search *search, uint32_t row, pg_error *
     pg_status status = PG_OK;
 
     *hit = false;
-    if (!allows(search->terms.states, query->rows[row].state) || (search->passes && !search->passes[row]))
+    if (!allows(search->terms.states, query->rows[row].state) ||
+        (search->narrowing && !pg_row_passes(query, search->narrowing, row)))
         return PG_OK;
     for (pg_side side = 0; side < PG_SIDE_COUNT && !*hit && status == PG_OK; side++) {
         uint32_t node = pg_row_node(query, row, side);
@@ -122,35 +123,27 @@ static pg_status test_row(bool *hit, pg_search *search, uint32_t row, pg_error *
     return status;
 }
 
-static void add_hit(pg_search *search, pg_place place, uint32_t row)
+static size_t words_for(const pg_query *query)
 {
-    uint64_t position = search->total++;
-
-    if (position < search->paging.offset || position - search->paging.offset >= search->paging.limit)
-        return;
-    pg_json_object(&search->items, NULL);
-    pg_json_integer(&search->items, "step", place.step);
-    pg_json_integer(&search->items, "rank", place.rank);
-    pg_write_row(&search->items, "row", search->query, row, PG_ALL_ROWS);
-    pg_json_end_object(&search->items);
+    return query->preorder.count / WORD_BITS + 1;
 }
 
-pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place place, pg_error *err)
+/* The answer has a bit for each row, in preorder. */
+static pg_status find_hits(void **answer, void *context, pg_error *err)
 {
+    pg_search *search = context;
     const pg_search_terms *terms = &search->terms;
-    pg_status status = check_deadline(search, err);
+    const pg_query *query = search->query;
+    uint64_t *hits = pg_alloc(words_for(query), sizeof *hits);
+    pg_memo *narrowed = NULL;
+    pg_status status = terms->filter ? pg_narrow(&narrowed, query, terms->filter, err) : PG_OK;
 
-    free(search->passes);
-    search->passes = NULL;
-    if (terms->filter && status == PG_OK)
-        status = pg_rows_passing(&search->passes, query, terms->filter, err);
-    search->query = query;
+    search->narrowing = narrowed && status == PG_OK ? pg_memo_answer(narrowed) : NULL;
     search->op = terms->op ? pg_pool_find(&query->ops, pg_view_of(terms->op)) : PG_NONE;
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         const pg_graph *graph = query->comparison->graph[side];
         bool sweeps = graph && terms->text && !search->pattern && allows(terms->sides, side);
 
-        free(search->has_text[side]);
         search->has_text[side] = sweeps ? sweep_names(&graph->names, pg_view_of(terms->text)) : NULL;
     }
     for (uint32_t i = 1; i < query->preorder.count && status == PG_OK; i++) {
@@ -158,9 +151,64 @@ pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place pla
 
         status = test_row(&hit, search, query->preorder.at[i], err);
         if (hit)
-            add_hit(search, place, query->preorder.at[i]);
+            hits[i / WORD_BITS] |= 1ULL << i % WORD_BITS;
     }
+    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
+        free(search->has_text[side]);
+    pg_memo_release(narrowed);
+    if (status == PG_OK)
+        *answer = hits;
+    else
+        free(hits);
     return status;
+}
+
+static void add_hit(pg_search *search, pg_place place, uint32_t row)
+{
+    pg_json_object(&search->items, NULL);
+    pg_json_integer(&search->items, "step", place.step);
+    pg_json_integer(&search->items, "rank", place.rank);
+    pg_write_row(&search->items, "row", search->query, row, PG_ALL_ROWS);
+    pg_json_end_object(&search->items);
+}
+
+/* Counts them all, and adds those that fall on the page. */
+static void take_hits(pg_search *search, pg_place place, const uint64_t *hits)
+{
+    const uint64_t first = search->paging.offset, end = first + search->paging.limit;
+
+    for (size_t word = 0; word < words_for(search->query); word++) {
+        uint64_t position = search->total;
+
+        search->total += (uint64_t)__builtin_popcountll(hits[word]);
+        for (uint64_t bits = hits[word]; bits && search->total > first && position < end; bits &= bits - 1)
+            if (position++ >= first)
+                add_hit(search, place,
+                        search->query->preorder.at[word * WORD_BITS + (size_t)__builtin_ctzll(bits)]);
+    }
+}
+
+pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place place, pg_error *err)
+{
+    pg_status status = check_deadline(search, err);
+    pg_memo *found = NULL;
+
+    search->query = query;
+    if (status == PG_OK && (status = pg_recall(&found, query->searches, pg_text_string(&search->question),
+                                               find_hits, search, err)) == PG_OK)
+        take_hits(search, place, pg_memo_answer(found));
+    pg_memo_release(found);
+    return status;
+}
+
+static void write_question(pg_text *out, const pg_search_terms *terms)
+{
+    const char *text = terms->text ? terms->text : "", *op = terms->op ? terms->op : "";
+
+    pg_text_printf(out, "%d %u %u %u %u %u %zu:%s %zu:%s ", terms->regex, terms->states, terms->overflows,
+                   terms->directions, terms->sides, terms->micro_step, strlen(text), text, strlen(op), op);
+    if (terms->filter)
+        pg_filter_write_terms(out, terms->filter);
 }
 
 static bool is_ascii(const char *text)
@@ -187,6 +235,7 @@ pg_status pg_search_new(pg_search **out, const pg_search_terms *terms, pg_paging
     *out = pg_alloc(1, sizeof **out);
     **out = (pg_search){*terms, paging, pattern, seconds, pg_seconds() + seconds};
     (*out)->terms.text = text;
+    write_question(&(*out)->question, terms);
     return PG_OK;
 }
 
@@ -201,9 +250,7 @@ void pg_search_free(pg_search *search)
 {
     if (!search)
         return;
-    for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
-        free(search->has_text[side]);
-    free(search->passes);
+    free(search->question.at);
     pg_pattern_free(search->pattern);
     free(search->items.at);
     free(search);

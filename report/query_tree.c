@@ -101,7 +101,7 @@ static void place_children(struct layout *layout, uint32_t row)
     pg_query *query = layout->query;
     pg_graph *const *graphs = query->comparison->graph;
     uint32_t golden = row < query->target_count ? query->rows[row].golden : row - query->target_count;
-    pg_ids *ids = &query->children[false].ids;
+    pg_ids *ids = &query->trees[false].children.ids;
     uint32_t next = 0;
     pg_list targets = {0}, goldens = {0};
 
@@ -124,13 +124,13 @@ static void list_children(pg_query *query)
     uint32_t *last_shared = query->comparison->graph[PG_GOLDEN] ? find_last_shared_rows(query) : NULL;
     struct layout layout = {query, last_shared};
 
-    PG_RESERVE(query->children[false].ids, query->target_count);
-    query->children[false].starts = pg_alloc_ids((size_t)query->row_ids + 1);
+    PG_RESERVE(query->trees[false].children.ids, query->target_count);
+    query->trees[false].children.starts = pg_alloc_ids((size_t)query->row_ids + 1);
     for (uint32_t row = 0; row < query->row_ids; row++) {
-        query->children[false].starts[row] = query->children[false].ids.count;
+        query->trees[false].children.starts[row] = query->trees[false].children.ids.count;
         place_children(&layout, row);
     }
-    query->children[false].starts[query->row_ids] = query->children[false].ids.count;
+    query->trees[false].children.starts[query->row_ids] = query->trees[false].children.ids.count;
     free(layout.extras.at);
     free(last_shared);
 }
@@ -143,7 +143,7 @@ static void order_rows(pg_query *query)
     PG_PUSH(waiting, PG_ROOT);
     while (waiting.count) {
         uint32_t row = waiting.at[--waiting.count];
-        pg_list children = pg_group_list(&query->children[false], row);
+        pg_list children = pg_group_list(&query->trees[false].children, row);
 
         query->visit[row] = query->preorder.count;
         PG_PUSH(query->preorder, row);
@@ -171,6 +171,33 @@ static void roll_up_states(pg_query *query)
     }
 }
 
+static uint32_t step_of_row(const void *context, uint32_t row)
+{
+    const pg_query *query = context;
+    pg_node_ref address = pg_row_address(query, row);
+
+    return query->comparison->graph[address.side]->nodes.at[address.node].micro_step;
+}
+
+static void index_top(pg_tree *tree, const pg_query *query)
+{
+    tree->top = pg_step_index_new(pg_group_list(&tree->children, PG_ROOT), step_of_row, query);
+}
+
+pg_tree pg_tree_of(const pg_query *query, const uint32_t *parents)
+{
+    pg_tree tree = {pg_group(query->preorder.at, query->preorder.count, parents, query->row_ids)};
+
+    index_top(&tree, query);
+    return tree;
+}
+
+void pg_tree_free(pg_tree *tree)
+{
+    pg_groups_free(&tree->children);
+    pg_step_index_free(&tree->top);
+}
+
 static void list_differing_children(pg_query *query)
 {
     uint32_t *parents = pg_alloc_ids(query->row_ids);
@@ -178,16 +205,8 @@ static void list_differing_children(pg_query *query)
     PG_EACH (row, query->preorder)
         if (query->rows[*row].differs)
             parents[*row] = query->rows[*row].parent;
-    query->children[true] = pg_group(query->preorder.at, query->preorder.count, parents, query->row_ids);
+    query->trees[true] = pg_tree_of(query, parents);
     free(parents);
-}
-
-static uint32_t step_of_row(const void *context, uint32_t row)
-{
-    const pg_query *query = context;
-    pg_node_ref address = pg_row_address(query, row);
-
-    return query->comparison->graph[address.side]->nodes.at[address.node].micro_step;
 }
 
 void pg_align_rows(pg_query *query)
@@ -200,18 +219,17 @@ void pg_align_rows(pg_query *query)
     if (golden)
         make_golden_rows(query);
     list_children(query);
+    index_top(&query->trees[false], query);
     order_rows(query);
     roll_up_states(query);
     list_differing_children(query);
-    for (size_t i = 0; i < PG_COUNT(query->top); i++)
-        query->top[i] = pg_step_index_new(pg_group_list(&query->children[i], PG_ROOT), step_of_row, query);
 }
 
 pg_list pg_row_children(const pg_query *query, uint32_t row, pg_tree_filter filter)
 {
-    if (filter.narrowing)
-        return pg_group_list(&filter.narrowing->children, row);
+    const pg_tree *tree = &(filter.narrowing ? filter.narrowing->trees : query->trees)[filter.differences];
+
     if (row == PG_ROOT && filter.micro_step != PG_NONE)
-        return pg_step_index_get(&query->top[filter.differences], filter.micro_step);
-    return pg_group_list(&query->children[filter.differences], row);
+        return pg_step_index_get(&tree->top, filter.micro_step);
+    return pg_group_list(&tree->children, row);
 }

@@ -32,12 +32,28 @@ static const char *const migrations[] = {
     " created TEXT NOT NULL);",
 };
 
+/* The text that a search of the comparisons reads. It is made at each start and kept in memory. */
+#define NOTE_WORDS(which) " REPLACE INTO words SELECT * FROM words_now WHERE comparison = " which "; END;"
+// clang-format off
+static const char words[] =
+    "CREATE TEMP VIEW words_now AS SELECT number AS comparison, lower(printf('%s %s %s %s %s %s', id,"
+    " first_suspect, json_extract(request, '$.target.path'), json_extract(request, '$.golden.path'),"
+    " json_extract(request, '$.result.path'),"
+    " (SELECT group_concat(value, ' ') FROM labels WHERE comparison = number))) FROM comparisons;"
+    "CREATE TEMP TABLE words (comparison INTEGER PRIMARY KEY, text TEXT);"
+    "INSERT INTO words SELECT * FROM words_now;"
+    "CREATE TEMP TRIGGER added AFTER INSERT ON comparisons BEGIN" NOTE_WORDS("new.number")
+    "CREATE TEMP TRIGGER labelled AFTER INSERT ON labels BEGIN" NOTE_WORDS("new.comparison")
+    "CREATE TEMP TRIGGER judged AFTER UPDATE OF first_suspect ON comparisons BEGIN" NOTE_WORDS("new.number")
+    "CREATE TEMP TRIGGER removed AFTER DELETE ON comparisons BEGIN"
+    " DELETE FROM words WHERE comparison = old.number; END;";
+// clang-format on
+
 struct pg_catalogue {
     pthread_mutex_t lock;
     sqlite3 *handle;
     char *path;
-    int reserve; /* a file that gives way when the disk is full, so that failures and deletions are recorded
-                  */
+    int reserve; /* gives way on a full disk, so that failures and deletions are recorded */
 };
 
 static bool check(pg_transaction *transaction, int code)
@@ -219,6 +235,7 @@ pg_status pg_catalogue_open(pg_catalogue **out, const char *folder, pg_error *er
     if (check(&transaction, sqlite3_open(catalogue->path, &catalogue->handle))) {
         sqlite3_busy_timeout(catalogue->handle, BUSY_MILLISECONDS);
         migrate(&transaction);
+        execute(&transaction, words);
     }
     pg_status status = pg_end_transaction(&transaction);
     *out = status == PG_OK ? catalogue : NULL;

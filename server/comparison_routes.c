@@ -1,11 +1,12 @@
 /* The routes that start, list, follow and end comparisons. */
 #include "base/json_write.h"
 #include "report/gate.h"
+#include "server/choice.h"
 #include "server/order.h"
 #include "server/queue.h"
 #include "server/routes.h"
 
-enum { LONGEST_WAIT = 60, MOST_LABELS = 32, LONGEST_LABEL_NAME = 64, LONGEST_LABEL_VALUE = 256 };
+enum { LONGEST_WAIT = 60, LONGEST_LABEL_NAME = 64, LONGEST_LABEL_VALUE = 256 };
 
 #define COLUMNS                                                                                              \
     PG_POINT_COLUMNS ", state, started, finished, request AS 'request:json', error, size, NULL AS summary,"  \
@@ -57,11 +58,8 @@ bool pg_list_comparisons(pg_request *request)
     if (!pg_choice_parameters(request))
         return false;
     pg_transaction transaction = pg_begin_reading(request->service->catalogue, &request->err);
-    json_t *count =
-        json_incref(pg_sql_row(&transaction, "SELECT count(*) AS total" PG_CHOSEN, "[O]", request->json));
-    json_t *rows = json_incref(
-        pg_sql(&transaction, "SELECT " COLUMNS PG_CHOSEN " ORDER BY number DESC LIMIT ?2 OFFSET ?3", "[OII]",
-               request->json, (json_int_t)paging.limit, (json_int_t)paging.offset));
+    json_t *count = json_incref(pg_count_chosen(&transaction, request, "true"));
+    json_t *rows = json_incref(pg_list_chosen(&transaction, request, COLUMNS, "true", paging, "number DESC"));
     pg_end_transaction(&transaction);
     json_array_foreach (rows, index, row)
         add_progress(request, row);
@@ -131,9 +129,9 @@ static bool check_labels(pg_request *request, json_t *labels)
     const char *name;
     json_t *value;
 
-    if (labels && (!json_is_object(labels) || json_object_size(labels) > MOST_LABELS))
+    if (labels && (!json_is_object(labels) || json_object_size(labels) > PG_MOST_LABELS))
         return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "labels is an object of up to %d strings",
-                         MOST_LABELS);
+                         PG_MOST_LABELS);
     json_object_foreach (labels, name, value) {
         if (!pg_is_plain_name(pg_view_of(name)) || strlen(name) > LONGEST_LABEL_NAME)
             return pg_refuse(request, MHD_HTTP_BAD_REQUEST,

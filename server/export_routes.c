@@ -10,18 +10,25 @@
 
 enum { PIECE = 128 << 10 };
 
-static bool next_piece(void *fd, pg_text *piece)
+struct download {
+    int fd;
+    off_t sent;
+};
+
+static bool next_piece(void *context, pg_text *piece)
 {
-    ssize_t count = read(*(int *)fd, pg_text_room(piece, PIECE), PIECE);
+    struct download *download = context;
+    ssize_t count = pread(download->fd, pg_text_room(piece, PIECE), PIECE, download->sent);
 
     piece->size = count > 0 ? (size_t)count : 0;
+    download->sent += (off_t)piece->size;
     return count > 0;
 }
 
-static void close_file(void *fd)
+static void end_download(void *download)
 {
-    close(*(int *)fd);
-    free(fd);
+    close(((struct download *)download)->fd);
+    free(download);
 }
 
 static const char *type_of(const char *name)
@@ -48,8 +55,9 @@ static uint64_t version_of(const pg_request *request, const pg_options *options)
     struct stat facts = {0};
 
     stat(path, &facts);
-    char *all = pg_format("%s %s %u %u %d %lld.%ld", PG_VERSION, path, options->formats, options->fail_on,
-                          options->complete_stack, (long long)facts.st_mtim.tv_sec, facts.st_mtim.tv_nsec);
+    char *all = pg_format("%s %s %s %u %u %d %lld.%ld", PG_VERSION, path, request->name, options->formats,
+                          options->fail_on, options->complete_stack, (long long)facts.st_mtim.tv_sec,
+                          facts.st_mtim.tv_nsec);
     uint64_t version = pg_hash(all, strlen(all));
     free(all);
     free(path);
@@ -76,32 +84,50 @@ static bool export_parameters(pg_options *options, pg_request *request)
     return pg_succeeds(request, status);
 }
 
-bool pg_download_export(pg_request *request)
+static bool make_export(pg_export_file *file, pg_request *request, const pg_options *options)
 {
     json_t *answer = NULL;
-    pg_options options;
     char *scratch;
-    uint64_t size;
-    int fd;
 
-    if (!export_parameters(&options, request) || !pg_begin_transfer(request) ||
-        !pg_succeeds(request, pg_make_scratch(&scratch, request->service, &request->err)))
+    if (!pg_succeeds(request, pg_make_scratch(&scratch, request->service, &request->err)))
         return false;
-    uint64_t version = version_of(request, &options);
-    bool made = pg_ask_child(&answer, request,
-                             json_pack("{ss ss ss si si si}", "do", "export", "result",
-                                       pg_served_result(request->served)->folder, "name", request->name,
-                                       "formats", (int)options.formats, "fail_on", (int)options.fail_on,
-                                       "complete_stack", (int)options.complete_stack),
-                             scratch) &&
-                pg_succeeds(request, pg_open_file(&fd, &size, pg_text_in(answer, "file"), &request->err));
+    bool made =
+        pg_ask_child(&answer, request,
+                     json_pack("{ss ss ss si si si}", "do", "export", "result",
+                               pg_served_result(request->served)->folder, "name", request->name, "formats",
+                               (int)options->formats, "fail_on", (int)options->fail_on, "complete_stack",
+                               (int)options->complete_stack),
+                     scratch) &&
+        pg_succeeds(request, pg_open_file(&file->fd, &file->size, pg_text_in(answer, "file"), &request->err));
     if (made) {
-        request->reply.file_name = pg_copy_string(strrchr(pg_text_in(answer, "file"), '/') + 1);
-        request->reply.type = type_of(request->reply.file_name);
-        request->reply.stream =
-            (pg_stream){memcpy(pg_alloc(1, sizeof fd), &fd, sizeof fd), next_piece, close_file, version};
+        file->name = pg_copy_string(strrchr(pg_text_in(answer, "file"), '/') + 1);
+        pg_keep_export(request->service->exports, request->id, request->reply.version, *file);
     }
-    pg_drop_scratch(scratch); /* the open file lives on until it is sent */
+    pg_drop_scratch(scratch); /* the open file lives on */
     json_decref(answer);
     return made;
+}
+
+bool pg_download_export(pg_request *request)
+{
+    pg_options options;
+    pg_export_file file;
+
+    if (!export_parameters(&options, request))
+        return false;
+    request->reply.version = version_of(request, &options);
+    if (pg_client_has(request, request->reply.version)) {
+        request->reply.type = NULL;
+        return true;
+    }
+    if (!pg_begin_transfer(request) ||
+        !(pg_find_export(&file, request->service->exports, request->id, request->reply.version) ||
+          make_export(&file, request, &options)))
+        return false;
+    struct download *download = pg_alloc(1, sizeof *download);
+    download->fd = file.fd;
+    request->reply.file_name = file.name;
+    request->reply.type = type_of(file.name);
+    request->reply.stream = (pg_stream){download, next_piece, end_download};
+    return true;
 }

@@ -51,14 +51,17 @@ static bool op_parameters(pg_request *request, double seconds)
 static bool filter_parameters(pg_tree_filter *out, pg_request *request)
 {
     *out = (pg_tree_filter){false, PG_NONE};
-    bool sound =
-        pg_flag_parameter(&out->differences, request, "differences") &&
-        pg_count_parameter(&out->micro_step, request, "micro_step") &&
-        op_parameters(request, SECONDS_FOR_ONE_GRAPH) &&
-        (!request->filter || pg_succeeds(request, pg_narrow_tree(&request->narrowing, request->graph->query,
-                                                                 request->filter, *out, &request->err)));
-    out->narrowing = request->narrowing;
-    return sound;
+    if (!pg_flag_parameter(&out->differences, request, "differences") ||
+        !pg_count_parameter(&out->micro_step, request, "micro_step") ||
+        !op_parameters(request, SECONDS_FOR_ONE_GRAPH))
+        return false;
+    if (!request->filter)
+        return true;
+    if (!pg_succeeds(request,
+                     pg_narrow(&request->narrowed, request->graph->query, request->filter, &request->err)))
+        return false;
+    out->narrowing = pg_memo_answer(request->narrowed);
+    return true;
 }
 
 bool pg_list_children(pg_request *request)
@@ -89,15 +92,15 @@ bool pg_show_node(pg_request *request)
 
 bool pg_show_flow(pg_request *request)
 {
-    uint32_t micro_step = PG_NONE, around = PG_NONE;
+    uint32_t around = PG_NONE;
     pg_node_ref node;
+    pg_tree_filter filter;
     pg_paging paging;
 
     if (!node_parameters(&node, request) || !name_parameter(&around, request, node.side, "around") ||
-        !pg_count_parameter(&micro_step, request, "micro_step") ||
-        !pg_paging_parameters(&paging, request, "offset", "limit"))
+        !filter_parameters(&filter, request) || !pg_paging_parameters(&paging, request, "offset", "limit"))
         return false;
-    pg_query_flow(&request->reply.body, request->graph->query, node, micro_step, around, paging);
+    pg_query_flow(&request->reply.body, request->graph->query, node, filter, around, paging);
     return true;
 }
 
@@ -122,13 +125,15 @@ bool pg_list_ops(pg_request *request)
 
 bool pg_show_sifting(pg_request *request)
 {
-    if (!op_parameters(request, SECONDS_FOR_ONE_GRAPH))
+    pg_tree_filter filter;
+
+    if (!filter_parameters(&filter, request))
         return false;
-    if (!request->filter)
+    if (!filter.narrowing)
         return pg_refuse(request, MHD_HTTP_BAD_REQUEST,
                          "give at least one of op_type, op_name and task_class");
-    return pg_succeeds(request, pg_query_sifting(&request->reply.body, request->graph->query, request->filter,
-                                                 &request->err));
+    pg_query_sifting(&request->reply.body, filter.narrowing);
+    return true;
 }
 
 bool pg_show_chart(pg_request *request)
@@ -269,7 +274,7 @@ bool pg_stream_graph(pg_request *request)
     struct vis_stream *stream = pg_alloc(1, sizeof *stream);
     stream->graph = pg_open_graph_hold(request->graph);
     stream->vis = pg_vis_new(stream->graph->edited.comparison, complete_stack);
-    request->reply.stream =
-        (pg_stream){stream, next_chunk, close_stream, version_of_vis(request, complete_stack)};
+    request->reply.stream = (pg_stream){stream, next_chunk, close_stream};
+    request->reply.version = version_of_vis(request, complete_stack);
     return true;
 }

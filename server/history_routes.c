@@ -1,62 +1,10 @@
 /* The routes over many comparisons: their history, labels and badge, and what changed between two. */
 #include "base/json_write.h"
 #include "report/gate.h"
+#include "server/choice.h"
 #include "server/routes.h"
 
 enum { MOST_LABEL_VALUES = 200 };
-
-static bool word_parameter(pg_request *request, const char *name, const char *const *words, size_t count)
-{
-    unsigned chosen = 0;
-
-    if (!pg_set_parameter(&chosen, request, name, words, count))
-        return false;
-    if (chosen)
-        json_object_set_new(request->json, name, json_string(pg_parameter(request, name)));
-    return true;
-}
-
-static bool time_parameter(pg_request *request, const char *name)
-{
-    const char *value = pg_parameter(request, name);
-
-    if (!value)
-        return true;
-    pg_transaction transaction = pg_begin_reading(request->service->catalogue, &request->err);
-    json_t *time = json_object_get(
-        pg_sql_row(&transaction, "SELECT " PG_SQL_TIME("?1") " AS time WHERE ?1 LIKE '____-__-__%'", "[s]",
-                   value),
-        "time");
-    bool is_time = json_is_string(time) && json_object_set(request->json, name, time) == 0;
-    return pg_succeeds(request, pg_end_transaction(&transaction)) &&
-           (is_time || pg_refuse(request, MHD_HTTP_BAD_REQUEST,
-                                 "%s is a date or time such as 2027-01-31 or 2027-01-31T12:00:00Z, not '%s'",
-                                 name, value));
-}
-
-bool pg_choice_parameters(pg_request *request)
-{
-    static const char *const states[] = {"queued", "running", "done", "failed"}, *const verdicts[] = {
-                                                                                     "pass", "warning",
-                                                                                     "error"};
-    pg_view all = pg_text_view(&request->parameters);
-
-    if (!(request->json = json_pack("{s[] ss*}", "labels", "q", pg_parameter(request, "q"))))
-        return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "q is not in UTF-8");
-    for (const char *key = all.at, *value; key < all.at + all.size; key = value + strlen(value) + 1) {
-        value = key + strlen(key) + 1;
-        if (strcmp(key, "label") != 0 || !*value)
-            continue;
-        const char *equals = strchr(value, '=');
-        if (!equals ||
-            json_array_append_new(json_object_get(request->json, "labels"),
-                                  json_pack("[s%s]", value, (size_t)(equals - value), equals + 1)) != 0)
-            return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "label is NAME=VALUE, not '%s'", value);
-    }
-    return word_parameter(request, "state", states, PG_COUNT(states)) &&
-           word_parameter(request, "verdict", verdicts, PG_COUNT(verdicts)) &&
-           time_parameter(request, "since") && time_parameter(request, "until");
-}
 
 bool pg_show_history(pg_request *request)
 {
@@ -65,15 +13,9 @@ bool pg_show_history(pg_request *request)
     if (!pg_paging_parameters(&paging, request, "offset", "limit") || !pg_choice_parameters(request))
         return false;
     pg_transaction transaction = pg_begin_reading(request->service->catalogue, &request->err);
-    pg_write_page(&request->reply.body,
-                  pg_sql_row(&transaction, "SELECT count(*) AS total" PG_CHOSEN " AND state = 'done'", "[O]",
-                             request->json),
-                  paging.offset,
-                  pg_sql(&transaction,
-                         "SELECT " PG_POINT_COLUMNS
-                         " FROM comparisons WHERE number IN (SELECT number" PG_CHOSEN
-                         " AND state = 'done' ORDER BY number DESC LIMIT ?2 OFFSET ?3) ORDER BY number",
-                         "[OII]", request->json, (json_int_t)paging.limit, (json_int_t)paging.offset));
+    pg_write_page(
+        &request->reply.body, pg_count_chosen(&transaction, request, "state = 'done'"), paging.offset,
+        pg_list_chosen(&transaction, request, PG_POINT_COLUMNS, "state = 'done'", paging, "number"));
     return pg_succeeds(request, pg_end_transaction(&transaction));
 }
 
@@ -107,10 +49,10 @@ bool pg_show_badge(pg_request *request)
         return false;
     /* A job that failed counts, or the badge would stay green while nothing is compared. */
     pg_transaction transaction = pg_begin_reading(request->service->catalogue, &request->err);
-    json_t *row = pg_sql_row(&transaction,
-                             "SELECT coalesce(verdict, state) AS word" PG_CHOSEN
-                             " AND finished IS NOT NULL AND NOT cancelled ORDER BY number DESC LIMIT 1",
-                             "[O]", request->json);
+    json_t *row =
+        json_array_get(pg_list_chosen(&transaction, request, "coalesce(verdict, state) AS word",
+                                      "finished IS NOT NULL AND NOT cancelled", (pg_paging){0, 1}, "number"),
+                       0);
     while (look + 1 < PG_COUNT(looks) && strcmp(pg_text_in(row, "word"), looks[look].word) != 0)
         look++;
     request->reply.type = "image/svg+xml";

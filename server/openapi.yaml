@@ -373,7 +373,8 @@ paths:
     get:
       summary: One side's children and the inferred edges among them
       x-role: reader
-      parameters: [*node, *side, *micro, *offset, *limit, {name: around, in: query, schema: *text}]
+      parameters:
+        [*node, *side, *micro, *op_type, *op_name, *task_class, *offset, *limit, {name: around, in: query, schema: *text}]
       responses:
         200: {description: Nodes and edges, content: {application/json: {schema: {$ref: *page, required: [edges], properties: {edges: *objects}}}}}
         default: *problem

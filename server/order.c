@@ -5,6 +5,7 @@
 #include "base/confine.h"
 #include "base/files.h"
 #include "report/gate.h"
+#include "report/import.h"
 #include "server/archive.h"
 
 #define refuse(transaction, code, ...)                                                                       \
@@ -166,6 +167,23 @@ static void refuse_own_baseline(pg_transaction *transaction, const pg_service *s
             pg_text_in(golden, "baseline"), pg_text_in(golden, "path"));
 }
 
+/* So that a script whose golden run is unset hears of it, even if it does not wait. */
+static void refuse_dump_as_result(pg_transaction *transaction, const pg_service *service,
+                                  const json_t *source)
+{
+    const char *path = pg_text_in(source, "path");
+
+    if (!source || json_object_get(source, "upload") || pg_is_importable(path))
+        return;
+    char *summary = pg_format("%s/%s/summary.json", service->root, path);
+    if (!pg_can_reach(summary))
+        (void)refuse(
+            transaction, PG_NOT_FOUND,
+            "%s is no finished result; a dump needs a golden run or a baseline, or to be checked alone",
+            path);
+    free(summary);
+}
+
 json_t *pg_pin_order(pg_transaction *transaction, const pg_service *service, json_t *body, json_t *uploads)
 {
     json_t *target = NULL, *golden = NULL, *result = NULL, *given = NULL, *labels;
@@ -189,6 +207,7 @@ json_t *pg_pin_order(pg_transaction *transaction, const pg_service *service, jso
     pin_member(order, "result", transaction, service, result, uploads);
     pin_options(order, transaction, service, given, uploads);
     refuse_own_baseline(transaction, service, order);
+    refuse_dump_as_result(transaction, service, json_object_get(order, "result"));
     if (transaction->status == PG_OK &&
         pg_read_order(&options, strings, order, "", transaction->err) != PG_OK)
         transaction->status = PG_BAD_INPUT;

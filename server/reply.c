@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <zlib.h>
 
+#include "server/connections.h"
 #include "server/request.h"
 
 enum { SMALLEST_COMPRESSED = 1400, STREAM_BLOCK = 256 << 10, GZIP_WINDOW = 15 + 16, GZIP_MEMORY = 8 };
@@ -143,7 +144,6 @@ static void add_headers(struct MHD_Response *response, const pg_reply *reply)
     if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE)
         add_header(response, MHD_HTTP_HEADER_RETRY_AFTER, "5");
     add_header(response, MHD_HTTP_HEADER_LOCATION, reply->location);
-    add_header(response, MHD_HTTP_HEADER_CONNECTION, reply->closes ? "close" : NULL);
     add_header(response, "Access-Control-Allow-Origin", reply->origin);
     for (size_t i = 0; reply->origin && i < PG_COUNT(cors_headers); i++)
         add_header(response, cors_headers[i][0], cors_headers[i][1]);
@@ -155,25 +155,38 @@ static void add_headers(struct MHD_Response *response, const pg_reply *reply)
     }
 }
 
+struct tag {
+    char text[32];
+};
+
+/* Weak, because it stands for the compressed body too. */
+static struct tag tag_of(uint64_t version)
+{
+    struct tag tag;
+
+    snprintf(tag.text, sizeof tag.text, "W/\"%016llx\"", (unsigned long long)version);
+    return tag;
+}
+
+bool pg_client_has(const pg_request *request, uint64_t version)
+{
+    const char *known = pg_request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
+
+    return known && strstr(known, tag_of(version).text + strlen("W/"));
+}
+
 enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
 {
     pg_reply *reply = &request->reply;
     bool compressed = accepts_gzip(request) && reply->type && strcmp(reply->type, "application/zip") != 0,
          tagged = cacheable && reply->status == MHD_HTTP_OK;
-    char tag[32];
+    pg_view body = pg_text_view(&reply->body);
+    uint64_t version = reply->version || !tagged ? reply->version : pg_hash(body.at, body.size);
+    struct tag tag = tag_of(version);
 
-    if (tagged) {
-        const char *known = pg_request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
-        pg_view body = pg_text_view(&reply->body);
-
-        /* Weak, because it stands for the compressed body too. */
-        snprintf(tag, sizeof tag, "W/\"%016llx\"",
-                 (unsigned long long)(reply->stream.context ? reply->stream.version
-                                                            : pg_hash(body.at, body.size)));
-        if (known && strstr(known, tag + 2)) {
-            reply->status = MHD_HTTP_NOT_MODIFIED; /* libmicrohttpd leaves the body out */
-            compressed = false;
-        }
+    if (tagged && pg_client_has(request, version)) {
+        reply->status = MHD_HTTP_NOT_MODIFIED; /* libmicrohttpd leaves the body out */
+        compressed = false;
     }
     /* A 304 that announced chunks would leave some clients waiting for them. */
     struct MHD_Response *response = reply->stream.context && reply->status != MHD_HTTP_NOT_MODIFIED
@@ -182,7 +195,8 @@ enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
     if (!response)
         return MHD_NO;
     add_headers(response, reply);
-    add_header(response, MHD_HTTP_HEADER_ETAG, tagged ? tag : NULL);
+    add_header(response, MHD_HTTP_HEADER_CONNECTION, pg_has_outstayed(request->connection) ? "close" : NULL);
+    add_header(response, MHD_HTTP_HEADER_ETAG, tagged ? tag.text : NULL);
     add_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, compressed ? "gzip" : NULL);
     enum MHD_Result queued = MHD_queue_response(request->connection, reply->status, response);
     MHD_destroy_response(response);

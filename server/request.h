@@ -13,7 +13,6 @@ typedef struct {
     void *context;
     bool (*next)(void *context, pg_text *piece); /* replaces *piece; false at the end */
     void (*close)(void *context);
-    uint64_t version; /* changes whenever the body does */
 } pg_stream;
 
 typedef struct {
@@ -21,9 +20,9 @@ typedef struct {
     const char *type;
     pg_text body;
     pg_stream stream;                   /* stands for the body if it has a context */
+    uint64_t version;                   /* for a stream: changes whenever the body does */
     char *file_name, *allow, *location; /* for Content-Disposition, Allow and Location, or NULL */
     const char *origin;                 /* another site's, which may read the reply; or NULL */
-    bool closes;
 } pg_reply;
 
 typedef struct {
@@ -47,7 +46,7 @@ typedef struct {
     pg_open_graph *graph;
     /* What the parameters ask of the ops; NULL if nothing. */
     pg_filter *filter;
-    pg_narrowing *narrowing;
+    pg_memo *narrowed;
 
     pg_reply reply;
     pg_error err;
@@ -76,6 +75,8 @@ bool pg_set_parameter(unsigned *out, pg_request *request, const char *name, cons
                       size_t count);
 bool pg_paging_parameters(pg_paging *out, pg_request *request, const char *offset, const char *limit);
 
-/* reply.c: compresses, tags and queues the reply. */
+/* reply.c */
+bool pg_client_has(const pg_request *request, uint64_t version); /* so the reply needs no body */
+/* Compresses, tags and queues the reply. */
 enum MHD_Result pg_send_reply(pg_request *request, bool cacheable);
 #endif

@@ -5,6 +5,7 @@
 #include "report/gate.h"
 #include "server/queue.h"
 
+#define AN_HOUR_AGO PG_SQL_TIME("'now', '-1 hour'")
 #define UNUSED_UPLOAD                                                                                        \
     "NOT EXISTS (SELECT 1 FROM inputs WHERE upload = uploads.id) AND "                                       \
     "NOT EXISTS (SELECT 1 FROM baselines WHERE upload = uploads.id)"
@@ -18,6 +19,7 @@ static pg_status unshelve(pg_service *service, pg_transaction *transaction, cons
         char *path = pg_join_path(shelf, id);
 
         pg_library_remove(service->library, id);
+        pg_forget_exports(service->exports, id);
         /* Removing is slow, so it is done outside the lock; on a full disk even a new name may not fit. */
         if (rename(path, doomed = pg_join_path(service->scratch, id)) != 0)
             pg_remove_tree(path);
@@ -64,16 +66,11 @@ static json_t *next_to_go(pg_service *service, pg_error *err)
         &transaction,
         "SELECT * FROM (SELECT 'comparison' AS kind, id, finished AS time FROM comparisons WHERE finished <"
         "  (SELECT max(finished) FROM comparisons WHERE state = 'done') OR (state = 'failed' AND finished <"
-        "  " PG_SQL_TIME(
-            "'now', '-1 hour'") ")"
-                                " UNION ALL SELECT 'upload', id, used FROM uploads WHERE " UNUSED_UPLOAD
-                                "  AND (NOT awaited OR used < " PG_SQL_TIME(
-                                    "'now', '-1 hour'") "))"
-                                                        " WHERE (?1 AND julianday(time) < julianday('now') - "
-                                                        "?1) OR"
-                                                        "  (?2 AND (SELECT total(size) FROM comparisons) + "
-                                                        "(SELECT total(size) FROM uploads) > ?2)"
-                                                        " ORDER BY time LIMIT 1",
+        "  " AN_HOUR_AGO ") UNION ALL SELECT 'upload', id, used FROM uploads WHERE " UNUSED_UPLOAD
+        "  AND (NOT awaited OR used < " AN_HOUR_AGO "))"
+        " WHERE (?1 AND julianday(time) < julianday('now') - ?1) OR"
+        "  (?2 AND (SELECT total(size) FROM comparisons) + (SELECT total(size) FROM uploads) > ?2)"
+        " ORDER BY time LIMIT 1",
         "[II]", (json_int_t)service->settings.keep_days, (json_int_t)service->settings.keep_size));
 
     pg_end_transaction(&transaction);

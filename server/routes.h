@@ -61,26 +61,6 @@ void pg_end_spool(pg_request *request); /* if there is one */
 
 /* history_routes.c */
 pg_handler pg_show_history, pg_list_labels, pg_show_badge, pg_show_changes;
-/* Sets request->json to what the query asks of comparisons: the parameter ?1 of PG_CHOSEN. */
-bool pg_choice_parameters(pg_request *request);
-#define PG_CHOSEN                                                                                            \
-    " FROM comparisons WHERE coalesce(instr(json_extract(?1, '$.state'), state), 1)"                         \
-    " AND coalesce(instr(json_extract(?1, '$.verdict'), coalesce(verdict, '?')), 1)"                         \
-    " AND coalesce(created >= json_extract(?1, '$.since'), 1) AND coalesce(created < json_extract(?1, "      \
-    "'$.until'), 1)"                                                                                         \
-    " AND (json_extract(?1, '$.q') IS NULL OR instr(lower(printf('%s %s %s %s %s', id, first_suspect,"       \
-    "  json_extract(request, '$.target.path'), json_extract(request, '$.golden.path'),"                      \
-    "  (SELECT group_concat(value, ' ') FROM labels WHERE comparison = number))), lower(json_extract(?1, "   \
-    "'$.q'))))"                                                                                              \
-    " AND (json_array_length(?1, '$.labels') = 0 OR number IN (SELECT comparison FROM json_each(?1, "        \
-    "'$.labels') AS"                                                                                         \
-    "  wanted CROSS JOIN labels ON name = json_extract(wanted.value, '$[0]') AND labels.value ="             \
-    "  json_extract(wanted.value, '$[1]') GROUP BY comparison HAVING count(*) = json_array_length(?1, "      \
-    "'$.labels')))"
-#define PG_POINT_COLUMNS                                                                                     \
-    "id, created, verdict, coverage, worst_error, suspects, first_suspect,"                                  \
-    " CASE passed WHEN 1 THEN 'true' WHEN 0 THEN 'false' END AS 'passed:json',"                              \
-    " (SELECT json_group_object(name, value) FROM labels WHERE comparison = number) AS 'labels:json'"
 
 /* service_replies.c */
 void pg_write_json(pg_text *out, const json_t *value);

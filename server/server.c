@@ -5,6 +5,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include "server/connections.h"
 #include "server/queue.h"
 #include "server/routes.h"
 
@@ -13,8 +14,6 @@ enum {
     MOST_THREADS = 16,
     /* At its own limit libmicrohttpd leaves clients waiting. These are let in to be told 503. */
     SPARE_CONNECTIONS = 64,
-    IDLE_SECONDS = 120,
-    STRANGER_IDLE_SECONDS = 10, /* until a connection has shown a token */
     TURN_SECONDS = 5,
     LAST_REPLY_MILLISECONDS = 2000,
     /* A refused body up to this size is read and dropped, so that its sender gets to see the reply. */
@@ -25,6 +24,7 @@ struct pg_server {
     pg_server_settings settings;
     struct MHD_Daemon *daemon;
     pg_traffic traffic;
+    pg_connections *connections;
     sem_t turns; /* for handlers that work hard */
     _Atomic uint32_t deferred, exchanges;
     _Atomic bool stopping;
@@ -60,9 +60,7 @@ static bool check_body_size(pg_request *request, uint64_t size)
 
 static bool check_room(pg_request *request)
 {
-    request->reply.closes =
-        MHD_get_connection_info(request->connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-    return !request->reply.closes ||
+    return !pg_is_surplus(request->connection) ||
            pg_refuse(request, MHD_HTTP_SERVICE_UNAVAILABLE, "the server has its %u connections; try again",
                      request->settings->connections);
 }
@@ -87,7 +85,8 @@ static bool admit(pg_request *request, const char *method, const char *path)
                     (!(request->route->traits & PG_SPOOLS) || pg_begin_spool(request));
 
     if (request->clearance >= PG_READER)
-        MHD_set_connection_option(request->connection, MHD_CONNECTION_OPTION_TIMEOUT, (unsigned)IDLE_SECONDS);
+        pg_trust(request->connection);
+    pg_start_clock(request->connection);
     return admitted || size <= LARGEST_DRAINED;
 }
 
@@ -97,12 +96,13 @@ static enum MHD_Result receive(struct exchange *exchange, pg_view piece)
     pg_request *request = exchange->request;
 
     if (is_refused(request) || !check_body_size(request, exchange->received += piece.size))
-        exchange->dropped += piece.size;
-    else if (request->spool)
+        return (exchange->dropped += piece.size) <= LARGEST_DRAINED ? MHD_YES : MHD_NO;
+    if (request->spool)
         pg_add_to_spool(request->spool, piece);
     else
         pg_text_add_view(&request->body, piece);
-    return exchange->dropped <= LARGEST_DRAINED ? MHD_YES : MHD_NO;
+    pg_credit_bytes(request->connection, piece.size);
+    return MHD_YES;
 }
 
 static bool wait_for_turn(pg_server *server, pg_request *request)
@@ -208,6 +208,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
         *piece_size = 0;
         return receive(exchange, received);
     }
+    pg_stop_clock(connection);
     if (!exchange->handled && !is_refused(exchange->request)) {
         exchange->began = microseconds();
         if (!pg_run_route_at_once(exchange->request) && defer(exchange))
@@ -221,7 +222,8 @@ static void finish(void *context, struct MHD_Connection *connection, void **stat
 {
     struct exchange *exchange = *state;
 
-    (void)context, (void)connection, (void)reason;
+    (void)context, (void)reason;
+    pg_start_clock(connection);
     if (!exchange)
         return;
     (void)(bool)exchange->handled; /* orders this after a deferred handler */
@@ -230,22 +232,6 @@ static void finish(void *context, struct MHD_Connection *connection, void **stat
     exchange->server->exchanges--;
     free(exchange);
     *state = NULL;
-}
-
-/* *surplus is set for a connection that came when there was no room. */
-static void count_connection(void *context, struct MHD_Connection *connection, void **surplus,
-                             enum MHD_ConnectionNotificationCode event)
-{
-    pg_server *server = context;
-
-    (void)connection;
-    if (event == MHD_CONNECTION_NOTIFY_STARTED &&
-        ++server->traffic.connections > server->settings.connections) {
-        *surplus = server;
-        server->traffic.connections--;
-    } else if (event == MHD_CONNECTION_NOTIFY_CLOSED && !*surplus) {
-        server->traffic.connections--;
-    }
 }
 
 /* libmicrohttpd would decode before routing, and let %00 cut a path or a name short. */
@@ -293,6 +279,8 @@ static pg_status start_daemon(pg_server *server, int listener, pg_error *err)
                                    {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
                                    {MHD_OPTION_END}};
 
+    if (!(server->connections = pg_connections_new(&server->traffic, settings->connections)))
+        return pg_fail(err, PG_IO_FAILED, "cannot start the server's threads");
     sem_init(&server->turns, 0, threads);
     // clang-format off
     server->daemon = MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME |
@@ -300,13 +288,15 @@ static pg_status start_daemon(pg_server *server, int listener, pg_error *err)
                                       MHD_OPTION_LISTEN_SOCKET, listener,
                                       MHD_OPTION_THREAD_POOL_SIZE, threads,
                                       MHD_OPTION_CONNECTION_LIMIT, settings->connections + SPARE_CONNECTIONS,
-                                      MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)STRANGER_IDLE_SECONDS,
+                                      MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)PG_STRANGER_SECONDS,
                                       MHD_OPTION_NOTIFY_COMPLETED, finish, NULL,
-                                      MHD_OPTION_NOTIFY_CONNECTION, count_connection, server,
+                                      MHD_OPTION_NOTIFY_CONNECTION, pg_note_connection, server->connections,
                                       MHD_OPTION_UNESCAPE_CALLBACK, keep_escapes, NULL,
                                       MHD_OPTION_ARRAY, settings->certificate ? tls : &tls[PG_COUNT(tls) - 1],
                                       MHD_OPTION_END);
     // clang-format on
+    if (!server->daemon)
+        pg_connections_free(server->connections);
     if (!server->daemon && settings->certificate)
         return pg_fail(
             err, PG_BAD_INPUT,
@@ -348,6 +338,7 @@ void pg_server_stop(pg_server *server)
     for (int waited = 0; server->exchanges && waited < LAST_REPLY_MILLISECONDS; waited++)
         usleep(1000);
     MHD_stop_daemon(server->daemon);
+    pg_connections_free(server->connections);
     sem_destroy(&server->turns);
     free(server);
 }

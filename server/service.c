@@ -102,7 +102,8 @@ pg_status pg_service_open(pg_service **out, const pg_service_settings *settings,
     pg_service *service = pg_alloc(1, sizeof *service);
     pg_status status;
 
-    *service = (pg_service){*settings, .lock = -1, .library = library, .shelving = PTHREAD_MUTEX_INITIALIZER};
+    *service = (pg_service){*settings, .lock = -1, .library = library, .exports = pg_export_cache_new(),
+                            .shelving = PTHREAD_MUTEX_INITIALIZER};
     status = settings->root ? real_folder(&service->root, settings->root, err) : PG_OK;
     if (status == PG_OK && (status = take_data_folder(service, err)) == PG_OK) {
         const char *folders[] = {service->uploads, service->results, service->scratch, service->root};
@@ -122,6 +123,7 @@ void pg_service_close(pg_service *service)
     if (!service)
         return;
     pg_queue_free(service->queue);
+    pg_export_cache_free(service->exports);
     pg_catalogue_close(service->catalogue);
     if (service->lock >= 0)
         close(service->lock);

@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "server/catalogue.h"
+#include "server/export_cache.h"
 #include "server/library.h"
 
 enum { PG_MOST_MEMBERS = 1000000, PG_MOST_TRANSFERS = 16 };
@@ -26,6 +27,7 @@ typedef struct {
     int lock;                                 /* on the data folder */
     pg_catalogue *catalogue;
     pg_library *library;
+    pg_export_cache *exports;
     struct pg_queue *queue;
     pthread_mutex_t shelving; /* held while an upload or result comes, goes or is opened; before any other */
     _Atomic uint32_t transfers; /* uploads and exports under way */

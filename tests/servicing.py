@@ -1,5 +1,6 @@
 """A running `precigraph serve`, each of whose replies is checked against its own OpenAPI document."""
 
+import contextlib
 import gzip
 import http.client
 import io
@@ -141,6 +142,11 @@ class Service:
             except OSError:
                 continue
         return found
+
+    def open_files(self):
+        for descriptor in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                yield os.readlink(descriptor)
 
     def held_job(self):
         """A comparison that is certain to be running, and its process, which waits for SIGCONT."""

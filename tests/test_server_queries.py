@@ -205,6 +205,23 @@ class AnswersTest(ViewerCase):
         self.assertEqual(self.found(q="torch", offset=1, limit=2), [api("silu"), api("add")])
         self.assertEqual(self.found(state="not compared", q="torch"), [])
 
+    def test_remembered_searches_and_filters_are_told_apart(self):
+        questions = [("search", terms) for terms in (
+            {"q": "mul"}, {"op": "mul"}, {"q": "m.l"}, {"q": "m.l", "regex": "true"}, {"q": "mul", "state": "pass"},
+            {"q": "forward", "op_type": "mul"}, {"q": "forward", "op_name": "mul"}, {"q": "forward"})]
+        questions += [("children", {"op_type": "mul", "node": module("a"), **rest})
+                      for rest in ({}, {"differences": "true"}, {"op_type": "silu,add"})]
+        totals = [2, 2, 0, 2, 1, 2, 0, 7, 1, 0, 2]
+        for at in random.Random(1).choices(range(len(questions)), k=100):
+            self.assertEqual(self.viewer.ask(questions[at][0], **questions[at][1])["total"], totals[at], questions[at])
+
+    def test_the_flow_marks_what_the_op_filter_leaves_out(self):
+        for side in ("target", "golden"):
+            for node, marks in ((ROOT, [False, True]), (module("a"), [True, False, True])):
+                flow = self.viewer.ask("flow", node=node, side=side, op_name=api("silu"))
+                self.assertEqual([item.get("filtered_out", False) for item in flow["items"]], marks)
+                self.assertEqual(flow["edges"], self.viewer.ask("flow", node=node, side=side)["edges"])
+
     def test_ops_are_counted_commonest_first(self):
         ops = self.viewer.ask("ops")
         self.assertEqual({op["op"]: op["count"] for op in ops},
@@ -217,6 +234,12 @@ class OtherResultsTest(ViewerCase):
         viewer = self.view(*self.toys([(module("Été+层"), [api("mul")])], [(module("winter"), [api("mul")])]))
         for query, total in (({"q": "éTÉ+层"}, 1), ({"q": "winter"}, 1), ({"q": "winter", "side": "target"}, 0)):
             self.assertEqual(viewer.ask("search", **query)["total"], total)
+
+    def test_search_pages_join_up(self):
+        viewer = self.view(write_toy(self.folder / "run", [api("add", call) for call in range(400)]))
+        found = [hit["row"]["target"]["name"] for offset in range(0, 200, 37)
+                 for hit in viewer.ask("search", q="1", offset=offset, limit=37)["items"]]
+        self.assertEqual(found, [api("add", call) for call in range(400) if "1" in str(call)])
 
     def test_search_runs_over_steps_and_ranks_in_order(self):
         places = [(0, 0), (0, 1), (2, 0), (2, 1)]

@@ -9,7 +9,7 @@ import subprocess
 import zipfile
 from xml.etree import ElementTree
 
-from servicing import API, TOKEN, ServiceCase, tar
+from servicing import API, TOKEN, ServiceCase, tar, until
 from support import EXAMPLE_FAULT, ROOT, run, summary
 
 CLEAN = {"target": "golden", "golden": "golden"}
@@ -110,6 +110,38 @@ class Api(ServiceCase):
             self.assertEqual(again["first_suspect"], EXAMPLE_FAULT, again["error"])
         self.assertEqual(self.stored("scratch"), [])
 
+    def test_an_export_is_kept_until_an_edit_or_a_deletion(self):
+        service = self.serve()
+        id = service.compare()["id"]
+        report = f"comparisons/{id}/exports/markdown"
+        first = service.send("GET", report)
+        (graph,) = (self.data / "results" / id).glob("*.graph")
+        table = service.send("GET", f"comparisons/{id}/exports/csv").data
+        away = graph.rename(self.folder / "away")
+        self.assertEqual(service.send("GET", f"comparisons/{id}/exports/csv").data, table)
+        away.rename(graph)
+        known = {"If-None-Match": first.getheader("ETag")}
+        service.send("GET", report, expect=304, headers=known)
+        service.send("POST", f"comparisons/{id}/graphs/0/0/edits", {"target": EXAMPLE_FAULT, "golden": None})
+        self.assertNotEqual(service.send("GET", report, headers=known).data, first.data)
+        service.send("DELETE", f"comparisons/{id}", expect=204)
+        until(lambda: not any("scratch" in path for path in service.open_files()))
+
+    def test_the_text_search_follows_every_change_and_a_restart(self):
+        def found(text):
+            return [item["id"] for item in service.get(f"comparisons?q={text}")["items"]]
+
+        service = self.serve()
+        bad, good = service.compare(labels={"commit": "C0FFEE"})["id"], service.compare(CLEAN)["id"]
+        for _ in range(2):
+            self.assertEqual([found(text) for text in ("c0ffee", "silu", "GOLDEN", good, "%25")],
+                             [[bad], [bad], [good, bad], [good], []])
+            service.stop()
+            service = self.serve()
+        service.send("DELETE", f"comparisons/{bad}", expect=204)
+        self.assertEqual(found("golden"), [good])
+        service.refusal(400, "GET", "comparisons?" + "label=a=b&" * 33)
+
     def test_lists_history_changes_badge_and_metrics_follow_the_labels(self):
         service = self.serve()
         main, odd = {"project": "toy", "branch": "main"}, {"project": 'a"\n\'', "branch": "main"}
@@ -176,6 +208,13 @@ class Submit(ServiceCase):
         run("compare", "target", "golden", "-o", "result", cwd=self.root, expect=1)
         self.assertIn(EXAMPLE_FAULT, self.submit("result", "--wait", expect=1).stdout)
         self.assertIn("cannot take", self.submit("result", "--wait", "--min-coverage", "99%", expect=2).stderr)
+
+    def test_a_result_under_the_root_is_taken_in_but_a_dump_alone_is_not(self):
+        run("compare", "target", "golden", "-o", self.root / "kept", cwd=self.root, expect=1)
+        done = run("submit", self.service.url, "kept", "--remote", "--wait", env={"PRECIGRAPH_TOKEN": TOKEN}, expect=1)
+        self.assertIn(EXAMPLE_FAULT, done.stdout)
+        self.assertEqual(self.stored("uploads"), [])
+        self.assertIn("needs a golden run", self.submit("target", "--remote", expect=2).stderr)
 
     def test_trouble_is_status_2(self):
         (self.root / "empty").mkdir()

@@ -3,9 +3,12 @@
 import os
 import re
 import shutil
+import select
 import signal
+import socket
 import ssl
 import tarfile
+import time
 
 from servicing import API, PAIR, TOKEN, ServiceCase, make_certificate, tar, until
 from support import EXAMPLE_GOLDEN, ROOT, run
@@ -160,6 +163,35 @@ class Caps(ServiceCase):
             connection.request("GET", "/healthz")
             statuses.append(connection.getresponse().status)
         self.assertEqual(statuses, [200] * 4 + [503])
+
+    def test_a_trickle_loses_its_connection_but_a_slow_upload_does_not(self):
+        service, archive = self.serve(), tar(("run", EXAMPLE_GOLDEN))
+        upload, probe = self.begin_upload(service, len(archive)), service.connect()
+        self.addCleanup(probe.close)
+        trickles = []
+        for start in (b"GET /", b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\nGET / HTTP/1.1\r\nAccept: ",
+                      b"POST /api/v1/comparisons HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\n"):
+            trickles.append(socket.create_connection(("127.0.0.1", service.port)))
+            self.addCleanup(trickles[-1].close)
+            trickles[-1].sendall(start)
+
+        def is_open(trickle):
+            try:
+                return (trickle.recv(9999) if select.select([trickle], [], [], 0.1)[0] else trickle.send(b"x"))
+            except ConnectionError:
+                return False
+
+        sent, last_reply = 0, False
+        while trickles or not last_reply:
+            self.assertLess(sent, 1000, "a stranger keeps its connection")
+            sent += upload.sock.send(archive[sent:sent + 1])
+            trickles = [trickle for trickle in trickles if is_open(trickle)]
+            probe.request("GET", "/healthz")
+            reply = probe.getresponse()
+            last_reply |= bool(reply.read()) and reply.will_close
+            time.sleep(0.1)
+        upload.sock.sendall(archive[sent:])
+        self.assertEqual(upload.getresponse().status, 201)
 
     def test_transfers(self):
         service = self.serve()
