@@ -61,7 +61,7 @@ static bool has_key(const void *context, uint32_t id)
 
 static uint32_t find_entry(const pg_map *map, uint64_t key)
 {
-    return pg_index_find(&map->index, (uint32_t)pg_mix(0, key), has_key, &(struct wanted_key){map, key});
+    return pg_index_find(&map->index, pg_map_hash(key), has_key, &(struct wanted_key){map, key});
 }
 
 uint32_t pg_map_get(const pg_map *map, uint64_t key)
@@ -78,7 +78,7 @@ uint32_t *pg_map_at(pg_map *map, uint64_t key, uint32_t initial)
     if (id == PG_NONE) {
         id = map->entries.count;
         PG_PUSH(map->entries, {key, initial});
-        pg_index_add(&map->index, (uint32_t)pg_mix(0, key), id);
+        pg_index_add(&map->index, pg_map_hash(key), id);
     }
     return &map->entries.at[id].value;
 }

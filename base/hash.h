@@ -39,6 +39,15 @@ static inline uint32_t pg_index_find(const pg_index *index, uint32_t hash,
     return PG_NONE;
 }
 
+/* A large index lies outside the processor's caches. A loop that knows its keys asks for each this many turns
+ * early, and so waits for many at once. */
+enum { PG_PREFETCH_TURNS = 16 };
+
+static inline void pg_index_prefetch(const pg_index *index, uint32_t hash)
+{
+    __builtin_prefetch(index->cells + (hash & index->mask));
+}
+
 void pg_index_add(pg_index *index, uint32_t hash, uint32_t id);
 void pg_index_reserve(pg_index *index, size_t count);
 
@@ -51,6 +60,11 @@ typedef struct {
     })
     entries; /* in order of insertion */
 } pg_map;
+
+static inline uint32_t pg_map_hash(uint64_t key)
+{
+    return (uint32_t)pg_mix(0, key);
+}
 
 uint32_t pg_map_get(const pg_map *map, uint64_t key); /* PG_NONE if absent */
 /* The value's place, valid until the next insertion. A new key starts with `initial`. */

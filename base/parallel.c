@@ -31,31 +31,6 @@ struct batch {
     pg_error *err;
 };
 
-static void *work(void *argument)
-{
-    struct batch *batch = argument;
-    pg_error err;
-
-    for (uint32_t index; (index = batch->next++) < batch->count;) {
-        pg_status status = batch->task(batch->context, index, &err);
-
-        if (status == PG_OK)
-            continue;
-        batch->next = batch->count;
-        pthread_mutex_lock(&batch->lock);
-        if (index < batch->failed_index) {
-            batch->failed_index = index;
-            *batch->err = err;
-            batch->err->status = status;
-        }
-        pthread_mutex_unlock(&batch->lock);
-    }
-    /* The last to finish hands its core to the caller; the others free theirs for nested calls. */
-    if (--batch->working > 0)
-        idle_cores++;
-    return NULL;
-}
-
 static bool take_core(void)
 {
     int idle = idle_cores;
@@ -65,23 +40,63 @@ static bool take_core(void)
     return idle > 0;
 }
 
+/* False if there was none left. */
+static bool run_next_task(struct batch *batch)
+{
+    uint32_t index = batch->next++;
+    pg_error err;
+
+    if (index >= batch->count)
+        return false;
+    pg_status status = batch->task(batch->context, index, &err);
+    if (status == PG_OK)
+        return true;
+    batch->next = batch->count;
+    pthread_mutex_lock(&batch->lock);
+    if (index < batch->failed_index) {
+        batch->failed_index = index;
+        *batch->err = err;
+        batch->err->status = status;
+    }
+    pthread_mutex_unlock(&batch->lock);
+    return true;
+}
+
+/* The last to finish hands its core to the caller; the others free theirs for nested calls. */
+static void leave(struct batch *batch)
+{
+    if (--batch->working > 0)
+        idle_cores++;
+}
+
+static void *help(void *batch)
+{
+    while (run_next_task(batch))
+        continue;
+    leave(batch);
+    return NULL;
+}
+
 pg_status pg_parallel(uint32_t count, pg_task *task, void *context, pg_error *err)
 {
     struct batch batch = {task, context, count, 0, 1, PTHREAD_MUTEX_INITIALIZER, PG_NONE, err};
     PG_VEC(pthread_t) helpers = {0};
 
-    while (helpers.count + 1 < count && take_core()) {
-        pthread_t helper;
+    do { /* a core that comes free meanwhile joins in */
+        uint32_t taken = batch.next;
 
-        batch.working++;
-        if (pthread_create(&helper, NULL, work, &batch) != 0) {
-            batch.working--;
-            idle_cores++;
-            break;
+        for (uint32_t left = count - PG_MIN(count, taken); left > 1 && take_core(); left--) {
+            pthread_t helper;
+
+            batch.working++;
+            if (pthread_create(&helper, NULL, help, &batch) != 0) {
+                leave(&batch);
+                break;
+            }
+            PG_PUSH(helpers, helper);
         }
-        PG_PUSH(helpers, helper);
-    }
-    work(&batch);
+    } while (run_next_task(&batch));
+    leave(&batch);
     PG_EACH (helper, helpers)
         pthread_join(*helper, NULL);
     free(helpers.at);

@@ -25,8 +25,13 @@ static uint64_t bits_of(double number)
     return bits;
 }
 
+static bool is_coarse(const pg_form *form)
+{
+    return form->dtype < PG_DTYPE_FLOAT32;
+}
+
 /* 0 where the statistics do not tell one tensor from another. */
-static uint64_t fingerprint_of(const pg_value *value, const pg_form *form, bool coarse)
+static uint64_t fingerprint_of(const pg_value *value, const pg_form *form)
 {
     const double *stats = value->stats;
     uint64_t key = pg_mix(form->dtype, form->elements);
@@ -39,7 +44,7 @@ static uint64_t fingerprint_of(const pg_value *value, const pg_form *form, bool 
     if (form->dtype == PG_DTYPE_BOOL || constant || pg_value_has_nan(value))
         return 0;
     key = pg_mix(pg_mix(key, bits_of(stats[PG_MAXIMUM])), bits_of(stats[PG_MINIMUM]));
-    return coarse ? pg_mix(pg_mix(key, bits_of(stats[PG_NORM])), bits_of(stats[PG_MEAN])) : key;
+    return is_coarse(form) ? pg_mix(pg_mix(key, bits_of(stats[PG_NORM])), bits_of(stats[PG_MEAN])) : key;
 }
 
 static void number_fingerprints(struct flow *flow)
@@ -47,15 +52,18 @@ static void number_fingerprints(struct flow *flow)
     const pg_graph *graph = flow->graph;
     pg_map numbers = {0};
     PG_VEC(double) norms = {0};
+    uint64_t *keys = pg_alloc((size_t)graph->values.count + PG_PREFETCH_TURNS, sizeof *keys);
+
+    PG_EACH (value, graph->values)
+        keys[value - graph->values.at] = fingerprint_of(value, &graph->forms.at[value->form]);
 
     pg_index_reserve(&numbers.index, graph->values.count);
     for (uint32_t id = 0; id < graph->values.count; id++) {
         const pg_value *value = &graph->values.at[id];
-        const pg_form *form = &graph->forms.at[value->form];
-        bool coarse = form->dtype < PG_DTYPE_FLOAT32;
-        uint64_t key = fingerprint_of(value, form, coarse);
+        uint64_t key = keys[id];
         double norm = value->stats[PG_NORM];
 
+        pg_index_prefetch(&numbers.index, pg_map_hash(keys[id + PG_PREFETCH_TURNS]));
         if (!key)
             continue;
         /* The Norm of a transposed view is summed in another order, and may differ in its last digits. */
@@ -63,13 +71,14 @@ static void number_fingerprints(struct flow *flow)
         if (print < flow->prints.count && fabs(norms.at[print] - norm) > 1e-6 * norm)
             print = *pg_map_at(&numbers, pg_mix(key, bits_of(norm)), flow->prints.count);
         if (print == flow->prints.count) {
-            PG_PUSH(flow->prints, {PG_NONE, coarse, false});
+            PG_PUSH(flow->prints, {PG_NONE, is_coarse(&graph->forms.at[value->form]), false});
             PG_PUSH(norms, norm);
         }
         flow->print_of[id] = print;
     }
     pg_map_free(&numbers);
     free(norms.at);
+    free(keys);
 }
 
 static struct fingerprint *print_of_slot(const struct flow *flow, uint32_t slot)

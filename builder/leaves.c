@@ -4,7 +4,8 @@
 
 #include "base/json_write.h"
 
-enum { CACHED_LEAVES = 2048, CACHED_TEXT = 496, CACHED_HEADS = 256, CACHED_HEAD_TEXT = 208 };
+/* Small enough for the processor's second cache; a tensor is mostly used again at once. */
+enum { CACHED_LEAVES = 512, CACHED_TEXT = 496, CACHED_HEADS = 256, CACHED_HEAD_TEXT = 208 };
 
 struct cached_leaf {
     pg_leaf leaf;
@@ -35,7 +36,7 @@ struct draft {
     pg_value value;
     pg_form form;
     pg_json_type scalar_type; /* of "value" */
-    bool is_integer, is_tensor;
+    bool is_integer, is_tensor, is_typed;
 };
 
 pg_leaves *pg_leaves_new(pg_graph *graph, pg_reader *reader)
@@ -44,6 +45,7 @@ pg_leaves *pg_leaves_new(pg_graph *graph, pg_reader *reader)
 
     leaves->graph = graph;
     leaves->reader = reader;
+
     return leaves;
 }
 
@@ -193,6 +195,7 @@ static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key
     pg_number size;
 
     if (pg_view_is(key, "type")) {
+        draft->is_typed = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
         draft->form.type = read_text(leaves);
     } else if (pg_view_is(key, "dtype")) {
         draft->form.dtype_name = read_text(leaves);
@@ -214,28 +217,77 @@ static pg_view text_through(const pg_reader *reader, char closer, size_t limit)
     return (pg_view){reader->at, found ? (size_t)(found + 1 - reader->at) : 0};
 }
 
-/* The cache entry for the text up to the next ']'. */
-static struct cached_head *head_entry(pg_leaves *leaves, pg_view *text)
+/* The text ahead, and where the two caches would have it. */
+struct sight {
+    pg_view text, head;
+    struct cached_leaf *leaf_entry;
+    struct cached_head *head_entry;
+    bool knows_head;
+};
+
+/* The text up to the next '}' is a whole leaf, unless that has objects inside. */
+static void look_up_leaf(struct sight *sight, pg_leaves *leaves)
 {
-    *text = text_through(leaves->reader, ']', CACHED_HEAD_TEXT);
-    return text->size ? &leaves->heads[pg_hash(text->at, text->size) % CACHED_HEADS] : NULL;
+    enum { HASHED_TAIL = 96 };
+    pg_view text = sight->text = text_through(leaves->reader, '}', CACHED_TEXT);
+    /* The statistics at the end tell tensors apart, and the size most views of one. */
+    size_t tail = PG_MIN(text.size, HASHED_TAIL);
+
+    if (text.size)
+        sight->leaf_entry =
+            &leaves->cache[(pg_hash(text.at + text.size - tail, tail) + text.size) % CACHED_LEAVES];
 }
-static void read_members(pg_leaves *leaves, struct draft *draft, bool is_outermost)
+
+static void look_up_head(struct sight *sight, pg_leaves *leaves)
+{
+    pg_view head = sight->head = text_through(leaves->reader, ']', CACHED_HEAD_TEXT);
+
+    if (!head.size)
+        return;
+    sight->head_entry = &leaves->heads[pg_hash(head.at, head.size) % CACHED_HEADS];
+    sight->knows_head = pg_view_equal((pg_view){sight->head_entry->text, sight->head_entry->size}, head);
+}
+
+static void read_requires_grad(pg_reader *reader, pg_leaf *leaf)
+{
+    if (pg_reader_peek(reader) == PG_JSON_BOOL)
+        leaf->requires_grad = pg_reader_literal(reader) ? PG_GRAD_ON : PG_GRAD_OFF;
+    else
+        pg_reader_skip(reader);
+}
+
+/* As many as follow a tensor's head in msprobe's own order. */
+static void read_usual_members(pg_reader *reader, struct draft *draft)
+{
+    if (pg_reader_take_key(reader, "\"Max\": "))
+        read_stat(reader, &draft->value, PG_MAXIMUM);
+    if (pg_reader_take_key(reader, "\"Min\": "))
+        read_stat(reader, &draft->value, PG_MINIMUM);
+    if (pg_reader_take_key(reader, "\"Mean\": "))
+        read_stat(reader, &draft->value, PG_MEAN);
+    if (pg_reader_take_key(reader, "\"Norm\": "))
+        read_stat(reader, &draft->value, PG_NORM);
+    if (pg_reader_take_key(reader, "\"requires_grad\": "))
+        read_requires_grad(reader, &draft->leaf);
+}
+
+static void read_members(pg_leaves *leaves, struct draft *draft, const struct sight *sight)
 {
     pg_reader *reader = leaves->reader;
-    pg_view key, head = {0};
-    struct cached_head *entry = is_outermost ? head_entry(leaves, &head) : NULL;
+    pg_view key, head = sight->head;
+    struct cached_head *entry = sight->head_entry;
     uint64_t window = reader->window_offset;
 
     pg_reader_enter(reader);
-    if (entry && reader->status == PG_OK && pg_view_equal((pg_view){entry->text, entry->size}, head)) {
+    if (sight->knows_head && reader->status == PG_OK) {
         pg_reader_pass_members(reader, head.size - 1);
         draft->form = entry->form;
         draft->is_tensor = true;
+        read_usual_members(reader, draft);
     }
     while (pg_reader_next_key(reader, &key)) {
         if (read_form_member(leaves, draft, key)) {
-            if (entry && draft->is_tensor && reader->window_offset == window &&
+            if (entry && draft->is_tensor && draft->is_typed && reader->window_offset == window &&
                 reader->at == head.at + head.size) {
                 *entry = (struct cached_head){draft->form, (uint32_t)head.size};
                 memcpy(entry->text, head.at, head.size);
@@ -252,10 +304,7 @@ static void read_members(pg_leaves *leaves, struct draft *draft, bool is_outermo
         } else if (pg_view_is(key, "Norm")) {
             read_stat(reader, &draft->value, PG_NORM);
         } else if (pg_view_is(key, "requires_grad")) {
-            if (pg_reader_peek(reader) == PG_JSON_BOOL)
-                draft->leaf.requires_grad = pg_reader_literal(reader) ? PG_GRAD_ON : PG_GRAD_OFF;
-            else
-                pg_reader_skip(reader);
+            read_requires_grad(reader, &draft->leaf);
         } else if (pg_view_is(key, "value")) {
             read_scalar(leaves, draft);
         } else if (pg_view_is(key, "md5")) {
@@ -266,7 +315,8 @@ static void read_members(pg_leaves *leaves, struct draft *draft, bool is_outermo
         } else if (!pg_view_is(key, "tensor")) {
             read_other_member(leaves, draft, key);
         } else if (pg_reader_peek(reader) == PG_JSON_OBJECT) {
-            read_members(leaves, draft, false); /* a P2POp is one slot: its tensor's fields and its own */
+            /* A P2POp is one slot: its tensor's fields and its own. */
+            read_members(leaves, draft, &(struct sight){0});
         } else {
             pg_reader_skip(reader);
         }
@@ -313,20 +363,31 @@ static bool is_value(const void *context, uint32_t id)
                   sizeof(pg_value)) == 0;
 }
 
-uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
+static uint32_t intern_form(pg_leaves *leaves, pg_form *form)
 {
     pg_graph *graph = leaves->graph;
     uint32_t hash = (uint32_t)pg_mix(pg_mix(0, form->shape), pg_pack(form->type, form->dtype_name));
+    uint32_t id = pg_index_find(&leaves->forms, hash, is_form, &(struct wanted){graph->forms.at, form});
 
-    value->form = pg_index_find(&leaves->forms, hash, is_form, &(struct wanted){graph->forms.at, form});
-    if (value->form == PG_NONE) {
+    if (id == PG_NONE) {
         form->dtype = form->kind == PG_TENSOR ? pg_dtype_named(pg_graph_string(graph, form->dtype_name))
                                               : PG_DTYPE_OTHER;
-        pg_index_add(&leaves->forms, hash, value->form = graph->forms.count);
+        pg_index_add(&leaves->forms, hash, id = graph->forms.count);
         PG_PUSH(graph->forms, *form);
     }
-    hash = (uint32_t)pg_hash(value, sizeof *value);
+    return id;
+}
+
+static uint32_t hash_of(const pg_value *value)
+{
+    return (uint32_t)pg_hash(value, sizeof *value);
+}
+
+static uint32_t intern_hashed_value(pg_leaves *leaves, const pg_value *value, uint32_t hash)
+{
+    pg_graph *graph = leaves->graph;
     uint32_t id = pg_index_find(&leaves->values, hash, is_value, &(struct wanted){graph->values.at, value});
+
     if (id == PG_NONE) {
         pg_index_add(&leaves->values, hash, id = graph->values.count);
         PG_PUSH(graph->values, *value);
@@ -334,41 +395,43 @@ uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
     return id;
 }
 
-/* The cache entry for the text up to the next '}', which is a whole leaf unless that has objects inside. */
-static struct cached_leaf *cache_entry(pg_leaves *leaves, pg_view *text)
+uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
 {
-    enum { HASHED_TAIL = 96 };
-
-    *text = text_through(leaves->reader, '}', CACHED_TEXT);
-    if (!text->size)
-        return NULL;
-    /* The statistics at the end tell tensors apart, and the size most views of one. */
-    size_t tail = PG_MIN(text->size, HASHED_TAIL);
-    return &leaves->cache[(pg_hash(text->at + text->size - tail, tail) + text->size) % CACHED_LEAVES];
-}
-bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out)
-{
-    pg_view text;
-    const struct cached_leaf *entry = cache_entry(leaves, &text);
-
-    if (!entry || !pg_view_equal((pg_view){entry->text, entry->size}, text))
-        return false;
-    leaves->reader->at += text.size;
-    *out = entry->leaf;
-    return true;
+    value->form = intern_form(leaves, form);
+    return intern_hashed_value(leaves, value, hash_of(value));
 }
 
-pg_leaf pg_read_leaf(pg_leaves *leaves)
+void pg_intern_read_values(pg_leaves *leaves)
+{
+    pg_graph *graph = leaves->graph;
+    uint32_t count = graph->values.count;
+    uint32_t *ids =
+        pg_alloc((size_t)count + PG_PREFETCH_TURNS, sizeof *ids); /* each value's hash, until it has its id */
+
+    for (uint32_t old = 1; old < count; old++)
+        ids[old] = hash_of(&graph->values.at[old]);
+    pg_index_reserve(&leaves->values, count);
+    graph->values.count = 1;
+    for (uint32_t old = 1; old < count; old++) {
+        pg_index_prefetch(&leaves->values, ids[old + PG_PREFETCH_TURNS]);
+        ids[old] = intern_hashed_value(leaves, &graph->values.at[old], ids[old]);
+    }
+    PG_EACH (slot, graph->slots)
+        slot->value = ids[slot->value];
+    graph->values.at =
+        pg_realloc(graph->values.at, graph->values.capacity = graph->values.count, sizeof(pg_value));
+    free(ids);
+}
+
+static pg_leaf read_leaf(pg_leaves *leaves, const struct sight *sight)
 {
     pg_reader *reader = leaves->reader;
     struct draft draft = {0};
-    pg_view text = {0};
-    struct cached_leaf *entry = *reader->at == '{' ? cache_entry(leaves, &text) : NULL;
     uint64_t window = reader->window_offset;
 
     leaves->extra.size = 0;
     if (*reader->at == '{')
-        read_members(leaves, &draft, true);
+        read_members(leaves, &draft, sight);
     else
         read_scalar(leaves, &draft);
     if (!draft.is_tensor)
@@ -376,12 +439,42 @@ pg_leaf pg_read_leaf(pg_leaves *leaves)
     if (leaves->extra.size)
         draft.value.extra = intern(leaves, pg_text_view(&leaves->extra));
     draft.form.kind = draft.is_tensor ? PG_TENSOR : PG_SCALAR;
-    draft.leaf.value = pg_intern_value(leaves, &draft.value, &draft.form);
-    if (entry && !draft.leaf.data_name && reader->window_offset == window &&
-        reader->at == text.at + text.size) {
-        entry->leaf = draft.leaf;
-        entry->size = (uint32_t)text.size;
-        memcpy(entry->text, text.at, text.size);
+    draft.value.form = intern_form(leaves, &draft.form);
+    draft.leaf.value = leaves->graph->values.count;
+    PG_PUSH(leaves->graph->values, draft.value);
+    if (sight->leaf_entry && !draft.leaf.data_name && reader->window_offset == window &&
+        reader->at == sight->text.at + sight->text.size) {
+        sight->leaf_entry->leaf = draft.leaf;
+        sight->leaf_entry->size = (uint32_t)sight->text.size;
+        memcpy(sight->leaf_entry->text, sight->text.at, sight->text.size);
     }
     return draft.leaf;
+}
+
+bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out)
+{
+    struct sight sight = {0};
+
+    look_up_leaf(&sight, leaves);
+    if (sight.leaf_entry &&
+        pg_view_equal((pg_view){sight.leaf_entry->text, sight.leaf_entry->size}, sight.text)) {
+        leaves->reader->at += sight.text.size;
+        *out = sight.leaf_entry->leaf;
+        return true;
+    }
+    look_up_head(&sight, leaves);
+    if (sight.knows_head)
+        *out = read_leaf(leaves, &sight);
+    return sight.knows_head;
+}
+
+pg_leaf pg_read_leaf(pg_leaves *leaves)
+{
+    struct sight sight = {0};
+
+    if (*leaves->reader->at == '{') {
+        look_up_leaf(&sight, leaves);
+        look_up_head(&sight, leaves);
+    }
+    return read_leaf(leaves, &sight);
 }

@@ -17,9 +17,14 @@ pg_leaves *pg_leaves_new(pg_graph *graph, pg_reader *reader);
 void pg_leaves_free(pg_leaves *leaves);
 
 /* These two need a reader that has just peeked at the value. A tensor is written out again wherever it is
- * used, so most leaves can be recalled by their text; if this one cannot, the reader stays where it is. */
+ * used, so most leaves are known by their text, or by its beginning; if this one is not, the reader stays
+ * where it is. */
 bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out);
 pg_leaf pg_read_leaf(pg_leaves *leaves); /* an object with a type, or a bare number, bool or string */
+
+/* Those two leave equal values apart, as one pass over all of them waits far less for memory. Call this after
+ * the last leaf; it renumbers the slots' values. */
+void pg_intern_read_values(pg_leaves *leaves);
 
 /* For a leaf from elsewhere. Fills in value->form and form->dtype. */
 uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form);

@@ -111,18 +111,32 @@ static uint64_t call_key(const pg_node *node)
     return pg_pack(node->stem, node->call);
 }
 
+/* Whether the node goes this way. Meanwhile fetches the place of one that comes later. */
+static bool goes(const pg_graph *graph, uint32_t id, pg_direction direction, const pg_map *calls)
+{
+    const pg_node *later = &graph->nodes.at[PG_MIN(id + PG_PREFETCH_TURNS, graph->nodes.count - 1)];
+
+    if (later->direction == direction)
+        pg_index_prefetch(&calls->index, pg_map_hash(call_key(later)));
+    return graph->nodes.at[id].direction == direction && graph->nodes.at[id].kind != PG_GRADIENTS;
+}
+
 void pg_link_twins(pg_graph *graph)
 {
     pg_map backward = {0};
+    uint32_t count = 0;
 
-    pg_index_reserve(&backward.index, graph->nodes.count / 2);
+    PG_EACH (node, graph->nodes)
+        count += node->direction == PG_BACKWARD;
+    pg_index_reserve(&backward.index, count);
     for (uint32_t id = 0; id < graph->nodes.count; id++)
-        if (graph->nodes.at[id].direction == PG_BACKWARD && graph->nodes.at[id].kind != PG_GRADIENTS)
+        if (goes(graph, id, PG_BACKWARD, &backward))
             pg_map_at(&backward, call_key(&graph->nodes.at[id]), id);
     for (uint32_t id = 0; id < graph->nodes.count; id++) {
         pg_node *node = &graph->nodes.at[id];
 
-        if (node->direction == PG_FORWARD && (node->twin = pg_map_get(&backward, call_key(node))) != PG_NONE)
+        if (goes(graph, id, PG_FORWARD, &backward) &&
+            (node->twin = pg_map_get(&backward, call_key(node))) != PG_NONE)
             graph->nodes.at[node->twin].twin = id;
     }
     pg_map_free(&backward);

@@ -1,6 +1,19 @@
 /* construct.json maps each child to its parent, or in Megatron's form to [parent, micro step]. */
 #include "builder/builder.h"
 
+/* It is mostly the node before the newest, or that node's parent, and those cost less to try than a hash. */
+static uint32_t find_parent(pg_builder *builder, pg_reader *reader, pg_view name)
+{
+    uint32_t node = builder->graph->nodes.count - 2;
+
+    for (int tries = 0; tries < 3 && node < builder->graph->nodes.count; tries++) {
+        if (pg_view_equal(pg_node_name(builder->graph, node), name))
+            return node;
+        node = builder->listings.at[node].parent;
+    }
+    return pg_builder_read_node(builder, reader, name);
+}
+
 static uint32_t read_parent(pg_builder *builder, pg_reader *reader)
 {
     if (pg_reader_peek(reader) == PG_JSON_NULL) {
@@ -10,7 +23,7 @@ static uint32_t read_parent(pg_builder *builder, pg_reader *reader)
     if (!pg_reader_expect(reader, PG_JSON_STRING, "a node's parent"))
         return PG_NONE;
     pg_view name = pg_reader_string(reader);
-    uint32_t parent = name.size ? pg_builder_read_node(builder, reader, name) : PG_ROOT;
+    uint32_t parent = name.size ? find_parent(builder, reader, name) : PG_ROOT;
     return parent == PG_ROOT ? PG_NONE : parent;
 }
 

@@ -291,6 +291,7 @@ void pg_read_dump(pg_builder *builder, pg_reader *reader)
             pg_reader_skip(reader);
         }
     }
+    pg_intern_read_values(dump.leaves);
     pg_view level = pg_graph_string(graph, graph->header.level);
     if (pg_view_is(level, "L2") || pg_view_is(level, "debug"))
         pg_reader_fail(reader, PG_BAD_INPUT, "a dump of level %s has no graph; dump with level L0, L1 or mix",

@@ -385,6 +385,33 @@ static inline int read_digits(pg_reader *reader, uint64_t *digits)
     return count;
 }
 
+/* The same, eight at a time, as a float has some sixteen decimals. */
+static inline int read_decimals(pg_reader *reader, uint64_t *digits)
+{
+    static const uint32_t scales[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    const uint64_t ones = 0x0101010101010101;
+    const char *start = reader->at, *at = start;
+    int count;
+
+    do {
+        uint64_t word;
+
+        memcpy(&word, at, sizeof word);
+        word ^= '0' * ones;
+        uint64_t others = ((word + 0x76 * ones) | word) & 0x80 * ones;
+        count = others ? __builtin_ctzll(others) / 8 : 8;
+        word = word << (32 - 4 * count) << (32 - 4 * count);
+        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ff;
+        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffff;
+        *digits = *digits * scales[count] + (uint32_t)(word * 10000 + (word >> 32));
+        at += count;
+    } while (count == 8);
+    reader->at = at;
+    if (at == start)
+        fail_syntax(reader, "a digit");
+    return (int)(at - start);
+}
+
 static double read_magnitude(pg_reader *reader, bool *is_integer)
 {
     const char *start = reader->at;
@@ -399,9 +426,9 @@ static double read_magnitude(pg_reader *reader, bool *is_integer)
     if (*reader->at == '.') {
         const char *fraction = ++reader->at;
 
-        decimals = read_digits(reader, &digits);
+        decimals = read_decimals(reader, &digits);
         count += decimals;
-        while (*start == '0' && *fraction++ == '0')
+        while (count > 19 && *start == '0' && *fraction++ == '0')
             count--;
     }
     if (reader->at - start <= PG_MAX_NUMBER && (*reader->at | 0x20) == 'e') {

@@ -90,6 +90,21 @@ static inline void pg_reader_pass_members(pg_reader *reader, size_t size)
     reader->just_opened = false;
 }
 
+/* A short cut for pg_reader_next_key() where the key can be guessed. `text` is the key as Python writes it,
+ * through the space after the colon. If anything else comes next, the reader stays where it is. */
+static inline bool pg_reader_take_key(pg_reader *reader, const char *text)
+{
+    const char *at = reader->at + 2;
+
+    if (reader->at >= reader->refill_at || memcmp(reader->at, ",\n", 2) != 0 || reader->just_opened)
+        return false;
+    at += __builtin_ctz(~pg_bytes_equal(pg_bytes_load(at), ' '));
+    if (memcmp(at, text, strlen(text)) != 0)
+        return false;
+    reader->at = at + strlen(text);
+    return true;
+}
+
 static inline pg_reader_mark pg_reader_here(const pg_reader *reader)
 {
     return (pg_reader_mark){reader->window_offset + (uint64_t)(reader->at - reader->window), reader->depth};

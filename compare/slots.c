@@ -1,9 +1,14 @@
 /* Pairs the slots of each match, by name and then by what is left, and notes how each pair differs. */
+#include "base/parallel.h"
 #include "builder/ops.h"
 #include "compare/kernel_rules.h"
 #include "compare/metrics.h"
 
 enum { REACH = 64 }; /* how many leftover slots are tried for each */
+
+enum { BATCH = 2048 }; /* matches */
+
+typedef PG_VEC(pg_slot_pair) pair_list;
 
 struct pairing {
     const pg_matcher *matcher;
@@ -13,6 +18,7 @@ struct pairing {
     pg_ids mates;   /* by position among the target's slots: a position among the golden's */
     pg_ids taken;   /* by position among the golden's */
     bool same_call; /* one API of one framework, so that its arguments mean the same on both sides */
+    pair_list pairs;
     pg_memo memo;
 };
 
@@ -306,12 +312,12 @@ static void add_pairs(struct pairing *pairing, bool as_run)
                 pair = (pg_slot_pair){{slot, PG_NONE}};
                 pairing->taken.at[mate] = false;
             }
-            PG_PUSH(pairing->comparison->pairs, pair);
+            PG_PUSH(pairing->pairs, pair);
         }
         for (uint32_t j = 0; j < slots[PG_GOLDEN].count; j++)
             if (!pairing->taken.at[j] &&
                 pg_slot_is_result(pairing->golden->graph, slots[PG_GOLDEN].at[j]) == results)
-                PG_PUSH(pairing->comparison->pairs, {{PG_NONE, slots[PG_GOLDEN].at[j]}});
+                PG_PUSH(pairing->pairs, {{PG_NONE, slots[PG_GOLDEN].at[j]}});
     }
 }
 
@@ -344,21 +350,49 @@ static void pair_match(struct pairing *pairing, pg_match *match)
         if (pairing->target->traits[node->stem] & PG_OP_COMMUTES)
             uncross_operands(pairing, node->direction == PG_BACKWARD);
     }
-    match->pairs.first = pairing->comparison->pairs.count;
+    match->pairs.first = pairing->pairs.count;
     add_pairs(pairing, as_run);
-    match->pairs.count = pairing->comparison->pairs.count - match->pairs.first;
+    match->pairs.count = pairing->pairs.count - match->pairs.first;
+}
+
+struct batches {
+    const pg_matcher *matcher;
+    pair_list *pairs; /* by batch; its matches count from the start of its own list */
+};
+
+static pg_status pair_batch(void *context, uint32_t batch, pg_error *err)
+{
+    const struct batches *batches = context;
+    const pg_matcher *matcher = batches->matcher;
+    pg_comparison *comparison = matcher->comparison;
+    struct pairing pairing = {matcher, comparison, &matcher->side[PG_TARGET], &matcher->side[PG_GOLDEN]};
+
+    (void)err;
+    for (uint32_t i = batch * BATCH; i < PG_MIN((batch + 1) * BATCH, comparison->matches.count); i++)
+        pair_match(&pairing, &comparison->matches.at[i]);
+    batches->pairs[batch] = pairing.pairs;
+    free(pairing.slots[PG_TARGET].at);
+    free(pairing.slots[PG_GOLDEN].at);
+    free(pairing.mates.at);
+    free(pairing.taken.at);
+    return PG_OK;
 }
 
 void pg_pair_slots(pg_matcher *matcher)
 {
     pg_comparison *comparison = matcher->comparison;
-    struct pairing pairing = {matcher, comparison, &matcher->side[PG_TARGET], &matcher->side[PG_GOLDEN]};
+    uint32_t count = (comparison->matches.count + BATCH - 1) / BATCH;
+    struct batches batches = {matcher, pg_alloc(count, sizeof(pair_list))};
+    pg_error never;
 
-    PG_RESERVE(comparison->pairs, pairing.target->graph->slots.count);
-    PG_EACH (match, comparison->matches)
-        pair_match(&pairing, match);
-    free(pairing.slots[PG_TARGET].at);
-    free(pairing.slots[PG_GOLDEN].at);
-    free(pairing.mates.at);
-    free(pairing.taken.at);
+    pg_parallel(count, pair_batch, &batches, &never);
+    PG_RESERVE(comparison->pairs, comparison->graph[PG_TARGET]->slots.count);
+    for (uint32_t batch = 0; batch < count; batch++) {
+        for (uint32_t i = batch * BATCH; i < PG_MIN((batch + 1) * BATCH, comparison->matches.count); i++)
+            comparison->matches.at[i].pairs.first += comparison->pairs.count;
+        PG_EACH (pair, batches.pairs[batch])
+            PG_PUSH(comparison->pairs, *pair);
+        free(batches.pairs[batch].at);
+    }
+    free(batches.pairs);
 }
