@@ -1,5 +1,7 @@
 #include "compare/tiles.h"
 
+#include "base/bytes.h"
+
 enum {
     TILE_BYTES = 256 << 10,       /* a side; both stay in the second-level cache */
     CROSSED_TILE_BYTES = 2 << 20, /* where the layouts differ, a smaller tile would be read in tiny runs */
@@ -180,15 +182,63 @@ struct plane {
     size_t columns, rows, column_stride, row_stride, out_row_stride;
 };
 
-static inline __attribute__((always_inline)) void copy_patches(char *restrict out, const char *restrict in,
-                                                               struct plane plane, size_t size)
+/* Transposes as many rows as a vector has elements. Each round interleaves the first half of them with the
+ * second. */
+static inline __attribute__((always_inline)) void turn_square(char *out, const char *in, struct plane plane,
+                                                              size_t size)
 {
-    for (size_t top = 0; top < plane.rows; top += PATCH)
-        for (size_t left = 0; left < plane.columns; left += PATCH)
-            for (size_t row = top; row < PG_MIN(top + PATCH, plane.rows); row++)
-                for (size_t column = left; column < PG_MIN(left + PATCH, plane.columns); column++)
-                    memcpy(out + (row * plane.out_row_stride + column) * size,
-                           in + (row * plane.row_stride + column * plane.column_stride) * size, size);
+    const size_t side = sizeof(pg_bytes) / size;
+    pg_bytes rows[2][sizeof(pg_bytes) / 2];
+    int from = 0;
+
+    for (size_t i = 0; i < side; i++)
+        rows[0][i] = pg_bytes_load(in + i * plane.column_stride * size);
+    for (size_t round = 1; round < side; round *= 2, from = !from) {
+        for (size_t i = 0; i < side / 2; i++) {
+            pg_bytes a = rows[from][i], b = rows[from][i + side / 2];
+
+            rows[!from][2 * i] = size == 4 ? simde_mm_unpacklo_epi32(a, b) : simde_mm_unpacklo_epi16(a, b);
+            rows[!from][2 * i + 1] =
+                size == 4 ? simde_mm_unpackhi_epi32(a, b) : simde_mm_unpackhi_epi16(a, b);
+        }
+    }
+    for (size_t i = 0; i < side; i++)
+        memcpy(out + i * plane.out_row_stride * size, &rows[from][i], sizeof(pg_bytes));
+}
+
+static inline __attribute__((always_inline)) void copy_patch(char *restrict out, const char *restrict in,
+                                                             struct plane patch, size_t size)
+{
+    bool in_squares =
+        (size == 2 || size == 4) && patch.row_stride == 1 && patch.rows == PATCH && patch.columns == PATCH;
+    size_t step = in_squares ? sizeof(pg_bytes) / size : 1;
+
+    for (size_t row = 0; row < patch.rows; row += step) {
+        for (size_t column = 0; column < patch.columns; column += step) {
+            char *to = out + (row * patch.out_row_stride + column) * size;
+            const char *from = in + (row * patch.row_stride + column * patch.column_stride) * size;
+
+            if (in_squares)
+                turn_square(to, from, patch, size);
+            else
+                memcpy(to, from, size);
+        }
+    }
+}
+
+static inline __attribute__((always_inline)) void copy_patches(char *out, const char *in, struct plane plane,
+                                                               size_t size)
+{
+    struct plane patch = plane;
+
+    for (size_t top = 0; top < plane.rows; top += PATCH) {
+        for (size_t left = 0; left < plane.columns; left += PATCH) {
+            patch.rows = PG_MIN(PATCH, plane.rows - top);
+            patch.columns = PG_MIN(PATCH, plane.columns - left);
+            copy_patch(out + (top * plane.out_row_stride + left) * size,
+                       in + (top * plane.row_stride + left * plane.column_stride) * size, patch, size);
+        }
+    }
 }
 
 static void copy_plane(char *out, const char *in, struct plane plane, size_t size)
