@@ -14,11 +14,11 @@
 
 enum { BATCH_ROWS = 1024 };
 
-/* The file is a draft until it is renamed, so it needs no journal. The plugin asks index6 only for modified
- * rows; over all rows it would hold every link a second time. */
+/* The file is a draft until it is renamed, so it needs no journal. The indexes are msprobe's, less what none
+ * of its queries can use: index5, and most rows of the last two. */
 static const char schema[] =
-    "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-    "PRAGMA cache_size = -32768; BEGIN;"
+    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+    "PRAGMA cache_size = -8192; BEGIN;"
     "CREATE TABLE tb_nodes (id TEXT PRIMARY KEY, graph_id TEXT NOT NULL, node_order INTEGER NOT NULL,"
     " node_name TEXT NOT NULL, node_type TEXT NOT NULL, up_node TEXT, sub_nodes TEXT,"
     " precision_index INTEGER, overflow_level TEXT, micro_step_id INTEGER NOT NULL, matched_node_link TEXT,"
@@ -33,9 +33,9 @@ static const char schema[] =
     "CREATE INDEX index2 ON tb_nodes (step, rank, data_source, node_name);"
     "CREATE INDEX index3 ON tb_nodes (step, rank, data_source, node_order);"
     "CREATE INDEX index4 ON tb_nodes (step, rank, node_order);"
-    "CREATE INDEX index5 ON tb_nodes (step, rank, micro_step_id, node_order);"
+
     "CREATE INDEX index6 ON tb_nodes (step, rank, modified, matched_node_link) WHERE modified = 1;"
-    "CREATE INDEX index7 ON tb_nodes (is_distributed)";
+    "CREATE INDEX index7 ON tb_nodes (is_distributed) WHERE is_distributed = 1";
 
 /* The first four parameters of both statements stand for one side of one graph. */
 enum { SOURCE = 1, STEP, RANK, GRAPH_ID, STACK, STACK_INFO };
@@ -75,6 +75,12 @@ struct side {
     pg_snippets cells[2];
     uint32_t batch; /* the one to render */
 };
+
+/* SQLite would take a lock to count each allocation. This can only be set before its first use. */
+__attribute__((constructor)) static void stop_counting_memory(void)
+{
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+}
 
 char *pg_sqlite_uri(const char *path, const char *query)
 {

@@ -42,7 +42,8 @@ class Database(ViewerCase):
     def test_it_has_msprobes_tables_and_indexes(self):
         path = self.write("compare", *EXAMPLE)
         self.assertEqual([row["name"] for row in query(path, "PRAGMA table_info(tb_nodes)")], COLUMNS)
-        self.assertEqual(len(query(path, "SELECT 1 FROM sqlite_master WHERE name GLOB 'index[1-7]'")), 7)
+        indexes = query(path, "SELECT name FROM sqlite_master WHERE name GLOB 'index?'")
+        self.assertEqual([row["name"] for row in indexes], [f"index{number}" for number in (1, 2, 3, 4, 6, 7)])
         self.assertEqual(query(path, "PRAGMA integrity_check"), [{"integrity_check": "ok"}])
         row = config(path)
         self.assertEqual((path.name, row["graph_type"], row["task"], row["micro_steps"]),
