@@ -78,13 +78,19 @@ static void align_exactly(const pg_sequences *sequences, uint32_t *mates, pg_spa
     float *best = pg_alloc((a.count + 1) * width, sizeof *best); /* of the two suffixes */
 
     for (uint32_t i = a.count; i-- > 0;) {
-        for (uint32_t j = b.count; j-- > 0;) {
-            float *cell = &best[i * width + j],
-                  score = sequences->score(sequences->context, a.first + i, b.first + j);
+        const uint32_t family = sequences->families[0].at[a.first + i],
+                       *families = sequences->families[1].at + b.first;
+        float *row = &best[i * width], most = 0;
 
-            *cell = PG_MAX(cell[1], cell[width]);
-            if (score > 0)
-                *cell = PG_MAX(*cell, score + cell[width + 1]);
+        for (size_t j = b.count; j-- > 0;) {
+            most = PG_MAX(most, row[width + j]);
+            if (families[j] == family) {
+                float total = sequences->score(sequences->context, a.first + i, b.first + (uint32_t)j) +
+                              row[width + j + 1];
+
+                most = PG_MAX(most, total);
+            }
+            row[j] = most;
         }
     }
     for (uint32_t i = 0, j = 0; i < a.count && j < b.count;) {

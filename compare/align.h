@@ -13,6 +13,7 @@ uint32_t *pg_pair_by_key(const pg_keys keys[2], bool same_counts);
 typedef struct {
     pg_keys signatures[2]; /* stretches with equal signatures pair without scoring */
     pg_keys landmarks[2];  /* keys telling enough to split long lists at */
+    pg_ids families[2];    /* only items of one family are scored */
     float (*score)(void *context, uint32_t first, uint32_t second); /* 0 forbids the pair */
     void *context;
 } pg_sequences;

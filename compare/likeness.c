@@ -4,19 +4,6 @@
 
 #include "compare/metrics.h"
 
-/* A module's path below its parent's, so that wrappers further out do not matter. */
-static uint64_t place_key(const pg_matcher *matcher, pg_side side, uint32_t node)
-{
-    const pg_graph *graph = matcher->side[side].graph;
-    pg_view path = pg_graph_string(graph, pg_node_stem(graph, node)->path);
-    pg_view outer = pg_graph_string(graph, pg_node_stem(graph, graph->nodes.at[node].parent)->path);
-
-    if (outer.size && path.size > outer.size && path.at[outer.size] == '.' &&
-        !memcmp(path.at, outer.at, outer.size))
-        path = (pg_view){path.at + outer.size + 1, path.size - outer.size - 1};
-    return pg_hash(path.at, path.size);
-}
-
 /* The shapes of the input tensors, in any order. */
 static uint64_t shapes_key(const pg_matcher *matcher, pg_side side, uint32_t node)
 {
@@ -37,7 +24,7 @@ uint64_t pg_signature(const pg_matcher *matcher, pg_side side, uint32_t node)
     uint64_t key = pg_mix(features->ops[call->stem], pg_pack(call->kind, call->direction));
 
     if (call->kind != PG_API)
-        return pg_mix(key, place_key(matcher, side, node));
+        return pg_mix(key, features->contents[node].place);
     PG_EACH_SLOT (slot, graph, node) {
         const pg_value *value = pg_slot_value(graph, slot);
         const pg_form *form = &graph->forms.at[value->form];
@@ -59,6 +46,14 @@ uint64_t pg_landmark(const pg_matcher *matcher, pg_side side, uint32_t node, uin
         if (graph->slots.at[slot].role <= PG_KEYWORD && graph->slots.at[slot].producer == PG_NONE)
             weights += pg_values_key(graph, slot);
     return weights ? pg_mix(signature, weights) : 0;
+}
+
+uint64_t pg_family(const pg_matcher *matcher, pg_side side, uint32_t node)
+{
+    const pg_node *call = pg_node_on(matcher, side, node);
+
+    return pg_mix(call->kind == PG_API ? pg_op_key(matcher, side, node) : 0,
+                  pg_pack(call->kind, call->direction));
 }
 
 /* 1 for a distance of 1e-4 or less, falling to 0 at 1; a little where there is nothing to measure. */
@@ -144,13 +139,17 @@ static float module_likeness(const pg_matcher *matcher, uint32_t target, uint32_
                       *b = &matcher->side[PG_GOLDEN].contents[golden];
     bool same_weights = a->weights && a->weights == b->weights;
     bool same_parameters = a->parameters && a->parameters == b->parameters;
-    bool same_class = related_classes(matcher, target, golden);
-    bool same_place = place_key(matcher, PG_TARGET, target) == place_key(matcher, PG_GOLDEN, golden);
-    bool same_sizes =
-        same_first_size(matcher, target, golden, false) && same_first_size(matcher, target, golden, true);
+
+    bool same_place = a->place == b->place;
+
     /* A container of many layers must not pass for one of them. */
     bool same_scale = same_parameters || PG_MAX(a->nodes, b->nodes) <= 2 * PG_MIN(a->nodes, b->nodes) + 8;
 
+    if (!same_weights && !same_place && !same_scale)
+        return 0;
+    bool same_class = related_classes(matcher, target, golden);
+    bool same_sizes =
+        same_first_size(matcher, target, golden, false) && same_first_size(matcher, target, golden, true);
     if (!same_weights && !(same_class && same_place) &&
         !(same_scale && (same_class || same_place || same_sizes)))
         return 0;
@@ -182,7 +181,7 @@ pg_rule pg_rule_for(const pg_matcher *matcher, uint32_t target, uint32_t golden,
     if (pg_view_equal(pg_node_name(a->graph, target), pg_node_name(b->graph, golden)))
         return PG_RULE_SAME_NAME;
     if (a->graph->nodes.at[target].kind != PG_API) {
-        if (place_key(matcher, PG_TARGET, target) == place_key(matcher, PG_GOLDEN, golden))
+        if (a->contents[target].place == b->contents[golden].place)
             return PG_RULE_SAME_PLACE;
         if (a->contents[target].weights && a->contents[target].weights == b->contents[golden].weights)
             return PG_RULE_SAME_WEIGHTS;

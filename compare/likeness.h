@@ -11,6 +11,9 @@ uint64_t pg_signature(const pg_matcher *matcher, pg_side side, uint32_t node);
 /* Set only for nodes that say where in the model they are, by their name or the weights they take. */
 uint64_t pg_landmark(const pg_matcher *matcher, pg_side side, uint32_t node, uint64_t signature);
 
+/* Equal for any two calls that have a likeness at all. */
+uint64_t pg_family(const pg_matcher *matcher, pg_side side, uint32_t node);
+
 /* 0 if the two cannot be the same call; up to about 10. */
 float pg_likeness(const pg_matcher *matcher, uint32_t target, uint32_t golden, bool same_signature);
 

@@ -84,14 +84,16 @@ static uint32_t *align(struct siblings *siblings)
 
     sign(siblings);
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
-        sequences->landmarks[side].count = 0;
+        sequences->landmarks[side].count = sequences->families[side].count = 0;
         for (uint32_t i = 0; i < siblings->nodes[side].count; i++) {
             uint64_t signature = sequences->signatures[side].at[i];
+            uint32_t node = siblings->nodes[side].at[i];
+            bool is_free = is_free_at(siblings, side, i);
 
             PG_PUSH(sequences->landmarks[side],
-                    is_free_at(siblings, side, i)
-                        ? pg_landmark(siblings->matcher, side, siblings->nodes[side].at[i], signature)
-                        : signature);
+                    is_free ? pg_landmark(siblings->matcher, side, node, signature) : signature);
+            PG_PUSH(sequences->families[side],
+                    (uint32_t)(is_free ? pg_family(siblings->matcher, side, node) : signature));
         }
     }
     return pg_align(sequences);
@@ -423,6 +425,7 @@ static void match_downwards(pg_matcher *matcher, uint32_t first, enum scope scop
         free(siblings.nodes[side].at);
         free(siblings.sequences.signatures[side].at);
         free(siblings.sequences.landmarks[side].at);
+        free(siblings.sequences.families[side].at);
     }
 }
 

@@ -13,12 +13,25 @@ uint64_t pg_values_key(const pg_graph *graph, uint32_t slot)
                : 0;
 }
 
+static uint64_t place_key(const pg_graph *graph, uint32_t node)
+{
+    pg_view path = pg_graph_string(graph, pg_node_stem(graph, node)->path);
+    pg_view outer = pg_graph_string(graph, pg_node_stem(graph, graph->nodes.at[node].parent)->path);
+
+    if (outer.size && path.size > outer.size && path.at[outer.size] == '.' &&
+        !memcmp(path.at, outer.at, outer.size))
+        path = (pg_view){path.at + outer.size + 1, path.size - outer.size - 1};
+    return pg_hash(path.at, path.size);
+}
+
 static void sum_contents(pg_features *features, uint32_t node)
 {
     const pg_graph *graph = features->graph;
     pg_contents *sum = &features->contents[node];
 
     sum->nodes = 1;
+    if (node != PG_ROOT && graph->nodes.at[node].kind != PG_API)
+        sum->place = place_key(graph, node);
     PG_EACH_SLOT (slot, graph, node) {
         uint32_t producer = graph->slots.at[slot].producer;
 

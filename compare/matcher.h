@@ -9,6 +9,8 @@
 typedef struct {
     uint64_t weights; /* a key of the parameters' values that ignores their order; 0 if none tells anything */
     uint64_t parameters; /* their elements */
+    uint64_t place; /* a key of a module's own path below its parent's, so that wrappers further out do not
+                       matter */
     uint32_t nodes;
     bool feeds_another; /* an inferred edge leaves the node itself */
 } pg_contents;
