@@ -27,7 +27,8 @@ const char *const pg_finding_names[] = {NULL,
                                         "transfer-differs",
                                         "replicas-disagree",
                                         "overflow",
-                                        "format-differs"};
+                                        "format-differs",
+                                        "sum-differs"};
 const char *const pg_rule_names[] = {
     "same-name", "call-order", "same-place",   "same-weights", "same-inputs",          "same-shapes",
     "same-op",   "fused",      "forward-twin", "recomputed",   "same-members",         "layer-mapping",

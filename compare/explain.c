@@ -306,7 +306,8 @@ static bool is_unmergeable(const pg_comparison *comparison, uint32_t target)
     for (pg_side side = 0; side < PG_SIDE_COUNT && nodes[side] != PG_NONE; side++)
         PG_EACH_SLOT (slot, comparison->graph[side], nodes[side])
             if (pg_graph_is_merged(comparison->graph[side]) &&
-                comparison->graph[side]->merging.slots.at[slot].kind == PG_MERGE_UNKNOWN)
+                (comparison->graph[side]->merging.slots.at[slot].kind == PG_MERGE_UNKNOWN ||
+                 comparison->graph[side]->merging.slots.at[slot].kind == PG_MERGE_SUM))
                 return true;
     return false;
 }
@@ -376,6 +377,8 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
         [PG_FINDING_CHECKSUM_DIFFERS] = "the bits first differ here: ",
         [PG_FINDING_DRIFT] = "with no single jump, the error has crept up past what rounding explains: ",
         [PG_FINDING_REQUIRES_GRAD] = "a weight is trained in one run only: ",
+        [PG_FINDING_SUM_DIFFERS] =
+            "the ranks' parts add up to the golden tensor, but this call makes another of them: ",
     };
     struct facts facts = gather_facts(comparison, node);
     pg_finding finding = facts.verdict->finding;
@@ -420,7 +423,7 @@ void pg_explain(pg_text *out, const pg_comparison *comparison, uint32_t node)
     } else {
         add_calm(out, comparison, node, &facts);
     }
-    if (facts.is_result && finding != PG_FINDING_TRANSFER)
+    if (facts.is_result && finding != PG_FINDING_TRANSFER && finding != PG_FINDING_SUM_DIFFERS)
         add_peers(out, comparison, node);
     free_facts(&facts);
 }

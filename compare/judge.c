@@ -501,6 +501,8 @@ void pg_judge(pg_comparison *comparison)
         judge_node(&court, *node);
     judge_the_rest(comparison);
     pg_judge_unmatched(comparison);
+    if (pg_graph_is_merged(target))
+        pg_judge_sums(comparison);
     void *arrays[] = {court.traits,  court.slot_levels,   court.node_levels, court.blamed_on,
                       court.chooser, court.last_gradient, court.ambiences,   order.at};
     for (size_t i = 0; i < PG_COUNT(arrays); i++)

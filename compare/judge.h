@@ -10,6 +10,9 @@ void pg_judge_alone(pg_comparison *comparison); /* one run: where do NaN and Inf
 /* Part of pg_judge(): a NaN or Inf needs no partner to be an error. */
 void pg_judge_unmatched(pg_comparison *comparison);
 
+/* Part of pg_judge() for a merged target: a collective that adds right parts up wrongly takes the blame. */
+void pg_judge_sums(pg_comparison *comparison);
+
 /* Carries the states to the golden side and up the trees, and ranks the suspects. */
 void pg_rank(pg_comparison *comparison);
 

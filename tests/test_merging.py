@@ -187,6 +187,18 @@ class Shards(JobCase):
         unsummed = self.against([rank(3.0, None), rank(4.0, None)], whole)
         self.assertEqual((unsummed["verdict"], unsummed["coverage"]), ("pass", 0.5))
 
+    def test_a_wrong_total_of_right_parts_is_blamed_on_the_collective(self):
+        def rank(part, total):
+            summed = [("Distributed.all_reduce", [part], [total], {"group": group(0, 1)})] if part != total else []
+            return chain(("Torch.matmul", [9.0], [part]), *summed, ("Torch.neg", [total], [total * 3]))
+
+        whole = rank(5.0, 5.0)
+        averaged = self.against([rank(2.0, 2.5), rank(3.0, 2.5)], whole)
+        self.assert_suspects(averaged, ("Distributed.all_reduce.0.forward", "error", "sum-differs"))
+        self.assertEqual(averaged["suspects"][0]["path"], ["Distributed.all_reduce.0.forward", "Torch.neg.0.forward"])
+        self.assert_suspects(self.against([rank(2.0, 6.0), rank(4.0, 6.0)], whole),
+                             ("Torch.matmul.0.forward", "error", "error-jumps"))
+
     def test_the_order_decides_which_ranks_go_together(self):
         job = self.job([chain(("Torch.exp", [1.0], [2.0 + rank])) for rank in range(4)])
         for order, ranks in (("tp-dp", [0, 2]), ("dp-tp", [0, 1])):

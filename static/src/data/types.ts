@@ -33,7 +33,8 @@ export type Finding =
   | 'format-differs' // of a kernel's tensor on the device
   | 'drift' // no single jump, but far more than rounding explains
   | 'transfer-differs' // what arrived is not what `facts.other` sent
-  | 'replicas-disagree'; // a weight differs from its copy on the rank in `facts.other`
+  | 'replicas-disagree'
+  | 'sum-differs'; // a weight differs from its copy on the rank in `facts.other`
 
 export type Rule =
   | 'same-name'

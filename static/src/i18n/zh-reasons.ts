@@ -45,6 +45,7 @@ const findings: Record<Finding, (facts: Facts) => string> = {
   drift: (facts) => `误差没有单点突增，但已逐步累积到超出舍入误差的范围${values(facts)}`,
   'transfer-differs': (facts) =>
     `收到的${slot(facts)}与 ${facts.other ?? '对端'} 发出的不一致${values(facts)}`,
+  'sum-differs': (facts) => `各卡的部分和与标杆侧一致，但本次通信的归约结果不一致${values(facts)}`,
   'replicas-disagree': (facts) =>
     `权重${slot(facts)}与数据并行副本 ${facts.other ?? ''} 不一致${values(facts)}`,
 };
