@@ -88,6 +88,24 @@ static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
     pg_matcher_close(&matcher);
 }
 
+/* A run from another seed differs everywhere, and would excuse any fault. */
+static pg_status check_same_start(const pg_comparison *control, pg_error *err)
+{
+    const pg_graph *golden = control->graph[PG_TARGET], *again = control->graph[PG_GOLDEN];
+    uint32_t node = control->suspects.count ? control->suspects.at[0].node : PG_ROOT;
+    const pg_verdict *verdict = &control->verdicts.at[node];
+    bool other_weights = verdict->finding == PG_FINDING_WEIGHT_DIFFERS && verdict->input_error > 0.01F;
+
+    if (!other_weights && (verdict->finding != PG_FINDING_INPUT_DIFFERS || verdict->input_error <= 0.01F))
+        return PG_OK;
+    return pg_fail(
+        err, PG_BAD_INPUT,
+        "%s starts from other %s than the golden run, first at %s, so it cannot measure noise; record "
+        "it with the same seed and data",
+        pg_graph_string(again, again->header.folder).at, other_weights ? "weights" : "inputs",
+        pg_node_name(golden, node).at);
+}
+
 /* Whatever separates two golden runs is noise. One node may agree by luck, so its neighbours count too. */
 static pg_status calibrate(pg_comparison *comparison, const pg_compare_settings *settings, pg_error *err)
 {
@@ -97,6 +115,8 @@ static pg_status calibrate(pg_comparison *comparison, const pg_compare_settings 
     float recent = 0;
 
     control->borrows_graphs = true;
+    if (status == PG_OK)
+        status = check_same_start(control, err);
     for (uint32_t i = 0; status == PG_OK && i < comparison->graph[PG_TARGET]->records.count; i++) {
         uint32_t node = comparison->graph[PG_TARGET]->records.at[i],
                  golden = pg_partner(comparison, PG_TARGET, node);

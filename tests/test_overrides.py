@@ -186,6 +186,17 @@ class SecondGolden(RunCase):
         )
         self.assertEqual(self.compare(model(6.0, 3.0), model(5.0, 3.0), "--noise", second)["verdict"], "error")
 
+    def test_a_run_from_other_inputs_or_weights_measures_no_noise(self):
+        def model(given, weight):
+            layer = Run()
+            layer.linear("fc", given, weight, given * weight)
+            return layer
+
+        pair = self.written(model(1.0, 2.0), model(1.0, 2.0))
+        for other, words in ((model(1.1, 2.0), "other inputs"), (model(1.0, 2.2), "other weights")):
+            self.assertIn(words, self.refused("compare", *pair, "--noise", *self.written(other)))
+        self.assertEqual(summary("compare", *pair, "--noise", *self.written(model(1.0, 2.002)))["verdict"], "pass")
+
     def test_the_target_cannot_be_its_own_noise(self):
         target, golden = self.written(two_ops(2.0, 6.0), two_ops(2.0, 3.0))
         self.assertIn("is the target run", self.refused("compare", target, golden, "--noise", target / "dump.json"))
