@@ -11,6 +11,8 @@
 
 enum { EDITS_SCHEMA = 1, LARGEST_FILE = 256 << 20 };
 
+#define EDITS_SUFFIX ".edits.json"
+
 /* In a graph's entry in the summary: which manual matches its figures reflect. */
 #define FINGERPRINT_KEY "edits_fingerprint"
 
@@ -18,7 +20,7 @@ typedef PG_VEC(pg_edit) edit_list;
 
 static char *edits_path(const pg_result *result, uint32_t index)
 {
-    return pg_format("%s.edits.json", result->graphs.at[index].path);
+    return pg_format("%s" EDITS_SUFFIX, result->graphs.at[index].path);
 }
 
 static pg_status parse_json(json_t **out, pg_view text, const char *what, pg_error *err)
@@ -300,6 +302,32 @@ bool pg_result_has_edits(const pg_result *result)
     for (uint32_t index = 0; index < result->graphs.count && !found; index++)
         found = pg_graph_has_edits(result, index);
     return found;
+}
+
+void pg_note_edits_left_behind(json_t *summary, const char *folder)
+{
+    pg_result *earlier = NULL;
+    pg_error ignored;
+    json_t *graph;
+    size_t i;
+
+    if (pg_result_open(&earlier, folder, &ignored) != PG_OK || !pg_result_has_edits(earlier)) {
+        pg_result_free(earlier);
+        return;
+    }
+    json_array_foreach (json_object_get(summary, "graphs"), i, graph) {
+        pg_place place = pg_place_of(graph);
+        uint32_t index = pg_result_find(earlier, place);
+        const char *name = json_string_value(json_object_get(graph, "file")),
+                   *former = index == PG_NONE ? name : strrchr(earlier->graphs.at[index].path, '/') + 1;
+
+        if (strcmp(name, former) != 0 && pg_graph_has_edits(earlier, index))
+            pg_summary_add_notice(
+                summary, pg_format("step %u rank %u: its manual matches were made on other dumps or options; "
+                                   "to apply them here, rename %s" EDITS_SUFFIX " to %s" EDITS_SUFFIX,
+                                   place.step, place.rank, former, name));
+    }
+    pg_result_free(earlier);
 }
 
 static pg_status check_same_graphs(const pg_result *stored, const pg_result *result, pg_error *err)

@@ -35,6 +35,10 @@ pg_status pg_result_open_edited(pg_result **out, const char *folder, pg_error *e
 bool pg_graph_has_edits(const pg_result *result, uint32_t index);
 bool pg_result_has_edits(const pg_result *result);
 
+/* Adds a notice to a new summary for each graph of the result in `folder` whose manual matches it leaves
+ * behind. */
+void pg_note_edits_left_behind(json_t *summary, const char *folder);
+
 /* Appends the JSON member "edits". */
 void pg_edits_write(pg_text *out, const pg_edited *edited);
 #endif

@@ -9,6 +9,7 @@
 #include "base/parallel.h"
 #include "compare/outline.h"
 #include "compare/overrides.h"
+#include "report/edits.h"
 #include "report/export.h"
 #include "report/graph_file.h"
 #include "report/meter.h"
@@ -299,6 +300,7 @@ static pg_status publish(const struct job *job, pg_error *err)
 
     if (is_a_shard(job))
         return pg_result_publish_graphs(job->options.output, staging, err);
+    pg_note_edits_left_behind(job->summary, job->options.output);
     pg_status status = pg_result_write_summary(staging, job->summary, err);
     if (status == PG_OK && job->options.formats &&
         (status = pg_result_open(&result, staging, err)) == PG_OK && !is_alone(job))

@@ -29,13 +29,6 @@ typedef struct {
 
 enum { PG_DEFAULT_PAGE = 200, PG_LARGEST_PAGE = 1000, PG_DEFAULT_BUCKETS = 600, PG_MOST_BUCKETS = 4000 };
 
-/* The step and rank of a suspect in the summary. */
-static inline pg_place pg_place_of(const json_t *suspect)
-{
-    return (pg_place){(uint32_t)json_integer_value(json_object_get(suspect, "step")),
-                      (uint32_t)json_integer_value(json_object_get(suspect, "rank"))};
-}
-
 /* The part of `total` items that a page covers. */
 static inline pg_span pg_page_span(pg_paging paging, uint32_t total)
 {

@@ -122,19 +122,12 @@ static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32
 }
 
 /* The number in a folder's name, such as step3; else `otherwise`. */
-static uint32_t number_in(const char *name, const char *prefix, uint32_t otherwise)
-{
-    bool fits =
-        pg_view_starts(pg_view_of(name), prefix) && pg_view_is_digits(pg_view_of(name + strlen(prefix)));
-
-    return fits ? (uint32_t)strtoul(name + strlen(prefix), NULL, 10) : otherwise;
-}
-
 /* The golden run may have been compared at another step or rank than the target. */
 static void add_place(pg_redump_choice *choice, const pg_graph *graph, pg_place place, bool only_rank)
 {
     char *folder = pg_copy_string(pg_graph_string(graph, graph->header.folder).at);
-    uint32_t rank = number_in(basename(folder), "rank", PG_NONE);
+    uint32_t rank = pg_number_after("rank", pg_view_of(basename(folder)));
+    uint32_t step = pg_number_after("step", pg_view_of(basename(dirname(folder))));
 
     choice->is_kernels = pg_is_kernel_graph(graph);
     choice->is_pytorch =
@@ -143,8 +136,7 @@ static void add_place(pg_redump_choice *choice, const pg_graph *graph, pg_place 
     choice->is_one_device = rank == PG_NONE && only_rank && place.rank == 0 && !pg_graph_is_merged(graph);
     if (!pg_graph_is_merged(graph))
         pg_map_at(&choice->ranks, rank == PG_NONE ? place.rank : rank, 0);
-    pg_map_at(&choice->steps,
-              choice->is_kernels ? place.step : number_in(basename(dirname(folder)), "step", place.step), 0);
+    pg_map_at(&choice->steps, choice->is_kernels || step == PG_NONE ? place.step : step, 0);
     free(folder);
 }
 

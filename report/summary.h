@@ -30,4 +30,11 @@ void pg_add_json(pg_text *out, const json_t *value, size_t flags);
 void pg_summary_print(pg_text *out, const json_t *summary); /* as in summary.json */
 /* Whether the gate fails. */
 bool pg_summary_fails(const json_t *summary, pg_fail_on fail_on);
+
+/* Of a graph or a suspect in a summary. */
+static inline pg_place pg_place_of(const json_t *entry)
+{
+    return (pg_place){(uint32_t)json_integer_value(json_object_get(entry, "step")),
+                      (uint32_t)json_integer_value(json_object_get(entry, "rank"))};
+}
 #endif

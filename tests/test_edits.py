@@ -1,6 +1,7 @@
 """Manual matches: made through the API, kept with the result, undone, exported and imported."""
 
 import json
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from serving import GRAPH, RESULT, ViewerCase, api, module, names, write_toy
@@ -99,7 +100,11 @@ class EditsTest(ViewerCase):
         answer = edit(self.viewer, OURS, THEIRS, descendants=True)
         self.assertEqual(self.view(*self.job, "-o", self.out).ask("edits"), answer)
         write_toy(self.folder / "target", [*TARGET, api("exp")])
-        self.assertEqual(self.view(*self.job, "-o", self.out).ask("edits")["edits"], [])
+        rerun = self.view(*self.job, "-o", self.out).ask("edits")
+        self.assertEqual(rerun["edits"], [])
+        former, name = re.search(r"rename (\S+) to (\S+)", rerun["summary"]["notices"][-1]).groups()
+        (self.out / former).rename(self.out / name)
+        self.assertEqual(self.view(self.out).ask("edits")["edits"], answer["edits"])
 
     def test_a_stale_viewer_does_not_overwrite_a_newer_result(self):
         self.viewer.ask("node")
