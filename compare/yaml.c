@@ -4,13 +4,15 @@
 
 #include "base/files.h"
 
-enum { MAX_SIZE = 1 << 20, MAX_DEPTH = 16, MAX_MERGED = 100000 };
+enum { MAX_SIZE = 1 << 20, MAX_DEPTH = 16 };
+/* The document with its aliases written out, a value counting as its text and VALUE_SIZE bytes. */
+enum { MAX_EXPANDED = 16 << 20, VALUE_SIZE = 8 };
 
 struct loader {
     yaml_parser_t parser;
     yaml_event_t event;
-    json_t *anchors;
-    size_t merged;
+    json_t *anchors; /* each is [the value, its expanded size] */
+    json_int_t expanded;
     const char *path;
     pg_error *err;
     pg_status status;
@@ -37,7 +39,7 @@ static yaml_event_type_t advance(struct loader *loader)
 
 static json_t *load_value(struct loader *loader, int depth);
 
-static void load_member(struct loader *loader, json_t *object, int depth)
+static void load_member(struct loader *loader, json_t *object, json_t *merged, int depth)
 {
     size_t line = loader->event.start_mark.line;
     json_t *key = load_value(loader, depth);
@@ -47,11 +49,9 @@ static void load_member(struct loader *loader, json_t *object, int depth)
     const char *name = json_string_value(key);
     if (!name)
         fail(loader, line, "a key must be plain text", "");
-    else if (strcmp(name, "<<") == 0 && (loader->merged += json_object_size(value)) > MAX_MERGED)
-        fail(loader, line, "<< merges over the limit of 100,000 keys", "");
     else if (strcmp(name, "<<") == 0 && json_is_object(value))
-        json_object_update_missing(object, value);
-    else if (json_object_get(object, name) && !loader->merged)
+        json_object_update_missing(merged, value);
+    else if (json_object_get(object, name))
         fail(loader, line, "this key is given twice; merge the two entries of ", name);
     else
         json_object_set(object, name, value);
@@ -59,38 +59,59 @@ static void load_member(struct loader *loader, json_t *object, int depth)
     json_decref(value);
 }
 
+static json_t *load_mapping(struct loader *loader, int depth)
+{
+    json_t *object = json_object(), *merged = json_object();
+
+    while (advance(loader) != YAML_MAPPING_END_EVENT && loader->status == PG_OK)
+        load_member(loader, object, merged, depth + 1);
+    json_object_update_missing(object, merged);
+    json_decref(merged);
+    return object;
+}
+
+static json_t *load_alias(struct loader *loader)
+{
+    const json_t *anchor = json_object_get(loader->anchors, (const char *)loader->event.data.alias.anchor);
+    size_t line = loader->event.start_mark.line;
+
+    if (!anchor)
+        fail(loader, line, "no anchor has this name; quote a value that starts with *", "");
+    if ((loader->expanded += json_integer_value(json_array_get(anchor, 1))) > MAX_EXPANDED)
+        fail(loader, line, "the aliases expand to over the limit of 16 MiB", "");
+    return loader->status == PG_OK ? json_incref(json_array_get(anchor, 0)) : NULL;
+}
+
 /* The value that starts at the current event; NULL after a failure. */
 static json_t *load_value(struct loader *loader, int depth)
 {
     const yaml_event_t *event = &loader->event;
     bool is_mapping = event->type == YAML_MAPPING_START_EVENT;
+    json_int_t before = loader->expanded;
     json_t *value = NULL;
 
     if (depth > MAX_DEPTH)
         fail(loader, event->start_mark.line, "nested deeper than the limit of 16", "");
     if (loader->status != PG_OK)
         return NULL;
-    if (event->type == YAML_ALIAS_EVENT) {
-        if (!(value = json_object_get(loader->anchors, (const char *)event->data.alias.anchor)))
-            fail(loader, event->start_mark.line, "no anchor has this name; quote a value that starts with *",
-                 "");
-        return json_incref(value);
-    }
+    if (event->type == YAML_ALIAS_EVENT)
+        return load_alias(loader);
     const yaml_char_t *label = event->type == YAML_SCALAR_EVENT ? event->data.scalar.anchor
                                : is_mapping                     ? event->data.mapping_start.anchor
                                                                 : event->data.sequence_start.anchor;
     char *anchor = label ? pg_copy_string((const char *)label) : NULL;
+    loader->expanded += VALUE_SIZE;
     if (event->type == YAML_SCALAR_EVENT) {
+        loader->expanded += (json_int_t)event->data.scalar.length;
         value = json_string((const char *)event->data.scalar.value);
     } else if (is_mapping) {
-        for (value = json_object(); advance(loader) != YAML_MAPPING_END_EVENT && loader->status == PG_OK;)
-            load_member(loader, value, depth + 1);
+        value = load_mapping(loader, depth);
     } else {
         for (value = json_array(); advance(loader) != YAML_SEQUENCE_END_EVENT && loader->status == PG_OK;)
             json_array_append_new(value, load_value(loader, depth + 1));
     }
     if (anchor)
-        json_object_set(loader->anchors, anchor, value);
+        json_object_set_new(loader->anchors, anchor, json_pack("[OI]", value, loader->expanded - before));
     free(anchor);
     return value;
 }
