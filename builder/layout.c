@@ -112,3 +112,17 @@ pg_seat pg_seat_of(const pg_layout *layout, uint32_t rank)
     }
     return (pg_seat){rank, digits[PG_DP] / layout->pooled, digits[PG_PP], digits[PG_EP]};
 }
+
+uint32_t pg_rank_of_replica(const pg_layout *layout, uint32_t replica, uint32_t index)
+{
+    uint32_t rank = 0, weight = 1;
+
+    for (const pg_axis *axis = layout->order; axis < layout->order + PG_AXIS_COUNT; axis++) {
+        uint32_t digits = *axis == PG_DP ? layout->pooled : layout->sizes[*axis];
+
+        rank += weight * (index % digits + (*axis == PG_DP ? replica * digits : 0));
+        index /= digits;
+        weight *= layout->sizes[*axis];
+    }
+    return rank;
+}

@@ -23,6 +23,7 @@ typedef struct {
 pg_status pg_parse_layout(pg_layout *out, const char *text, pg_error *err);
 uint32_t pg_layout_replica_size(const pg_layout *layout); /* ranks */
 pg_seat pg_seat_of(const pg_layout *layout, uint32_t rank);
+uint32_t pg_rank_of_replica(const pg_layout *layout, uint32_t replica, uint32_t index); /* lowest first */
 
 static inline bool pg_layout_merges(const pg_layout *layout)
 {

@@ -79,14 +79,13 @@ static void pool_replicas(pg_layout *layout, const pg_layout *other)
 
 static void check_crew(json_t *summary, const pg_run *run, pg_crew *crew)
 {
-    uint32_t size = pg_layout_replica_size(&run->layout), rank = 0, found = 0;
+    uint32_t size = pg_layout_replica_size(&run->layout), rank = 0;
 
     crew->is_complete = crew->workers.count == size;
     /* The first rank of this replica that is not there. */
-    for (; !crew->is_complete; rank++) {
-        if (pg_seat_of(&run->layout, rank).replica != crew->replica)
-            continue;
-        if (found == crew->workers.count || run->dumps.workers.at[crew->workers.at[found++]].rank != rank)
+    for (uint32_t i = 0; i < size; i++) {
+        rank = pg_rank_of_replica(&run->layout, crew->replica, i);
+        if (i == crew->workers.count || run->dumps.workers.at[crew->workers.at[i]].rank != rank)
             break;
     }
     if (!crew->is_complete)
