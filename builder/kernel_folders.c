@@ -4,6 +4,7 @@
  *   [<step>/]<time>/<device>/[[<model>/]<id>/<iteration>/]   ACL, alone or under MindSpore
  *   step<s>/<time>/<device>/                           msprobe for PyTorch */
 #include <dirent.h>
+#include <sys/stat.h>
 
 #include "base/confine.h"
 #include "base/files.h"
@@ -24,6 +25,7 @@ struct find {
 struct search {
     PG_VEC(struct find) finds;
     uint32_t visited;
+    struct stat open_folders[DEEPEST + 1]; /* by depth */
 };
 
 /* Takes the number from names[height], unless there is one already. */
@@ -84,17 +86,30 @@ static void add_find(struct search *search, const char *path, uint32_t depth)
     free(absolute);
 }
 
+/* A link such as `latest -> .` would show each dump again and again. */
+static bool leads_back(struct search *search, DIR *listing, uint32_t depth)
+{
+    struct stat *own = &search->open_folders[depth];
+
+    if (fstat(dirfd(listing), own) != 0)
+        return false;
+    for (const struct stat *above = search->open_folders; above < own; above++)
+        if (above->st_dev == own->st_dev && above->st_ino == own->st_ino)
+            return true;
+    return false;
+}
+
 static pg_status walk(struct search *search, const char *folder, uint32_t depth, pg_error *err)
 {
     DIR *listing = pg_open_listing(folder);
     pg_status status = listing ? PG_OK : pg_fail_errno(err, "open", folder);
-    bool has_data = false;
+    bool has_data = false, is_loop = listing && leads_back(search, listing, depth);
 
     if (++search->visited > MOST_FOLDERS)
         status = pg_fail(err, PG_TOO_LARGE,
                          "the search for a dump gave up at %s, after %d folders; name the dump itself",
                          folder, MOST_FOLDERS);
-    for (const struct dirent *entry; status == PG_OK && (entry = readdir(listing));) {
+    for (const struct dirent *entry; status == PG_OK && !is_loop && (entry = readdir(listing));) {
         has_data = has_data || (entry->d_type != DT_DIR && pg_is_kernel_file(entry->d_name));
         if (entry->d_type == DT_REG || *entry->d_name == '.' || depth == DEEPEST ||
             strcmp(entry->d_name, "constants") == 0)
