@@ -127,8 +127,10 @@ static pg_file_fault list_tensors(pg_raw_tensors *out, pg_view header, uint64_t 
                 continue;
             pg_raw_tensor tensor = {index++, outputs ? PG_OUTPUT : PG_ARGUMENT, .elements = 1,
                                     .start = start};
-            if (!read_tensor(&tensor, field.bytes) || out->count == MOST_TENSORS)
-                return PG_FILE_DAMAGED;
+            if (!read_tensor(&tensor, field.bytes))
+                return tensor.rank == PG_MAX_AXES ? PG_FILE_TOO_LARGE : PG_FILE_DAMAGED;
+            if (out->count == MOST_TENSORS)
+                return PG_FILE_TOO_LARGE;
             if (tensor.size > file_size - start)
                 return PG_FILE_CUT;
             start += tensor.size;

@@ -29,14 +29,54 @@ static pg_file_fault open_file(int *fd, uint64_t *size, const char *path)
     return PG_FILE_UNREADABLE;
 }
 
+struct pg_raw_listing {
+    uint64_t file; /* a hash of its path and size */
+    uint32_t inputs, count;
+    pg_raw_tensor at[];
+};
+
+static pg_file_fault list_raw(pg_tensor *tensor, const char *path, int fd, uint64_t size)
+{
+    uint64_t file = pg_mix(pg_hash(path, strlen(path)), size);
+    pg_raw_tensors listed = {0};
+
+    if (tensor->listing && tensor->listing->file == file)
+        return PG_FILE_SOUND;
+    pg_file_fault fault = pg_list_raw_tensors(&listed, fd, size);
+    if (!fault) {
+        struct pg_raw_listing *listing = tensor->listing =
+            pg_realloc(tensor->listing, 1, sizeof *listing + listed.count * sizeof *listed.at);
+
+        *listing = (struct pg_raw_listing){file};
+        PG_EACH (raw, listed) {
+            listing->inputs += raw->role != PG_OUTPUT;
+            listing->at[listing->count++] = *raw;
+        }
+    }
+    free(listed.at);
+    return fault;
+}
+
+static const pg_raw_tensor *find_raw(const struct pg_raw_listing *listing, pg_role role, uint32_t index)
+{
+    uint64_t place = (uint64_t)index + (role == PG_OUTPUT ? listing->inputs : 0);
+
+    return place < listing->count && listing->at[place].role == role && listing->at[place].is_plain
+               ? &listing->at[place]
+               : NULL;
+}
+
 /* Takes the descriptor. */
 static void adopt_raw(pg_tensor *tensor, int fd, uint64_t size, const pg_raw_tensor *raw)
 {
     uint64_t stride = 1;
 
-    pg_tensor_free(tensor);
-    *tensor = (pg_tensor){raw->element,    .rank = raw->rank, .elements = raw->elements, .start = raw->start,
-                          .is_open = true, .fd = fd,          .file_size = size};
+    if (tensor->is_open)
+        close(tensor->fd);
+    tensor->window.size = 0;
+    *tensor = (pg_tensor){raw->element,        .rank = raw->rank,        .elements = raw->elements,
+                          .start = raw->start, .is_open = true,          .fd = fd,
+                          .file_size = size,   .window = tensor->window, .listing = tensor->listing};
     for (uint32_t axis = raw->rank; axis-- > 0; stride *= raw->shape[axis]) {
         tensor->shape[axis] = raw->shape[axis];
         tensor->strides[axis] = stride;
@@ -45,8 +85,6 @@ static void adopt_raw(pg_tensor *tensor, int fd, uint64_t size, const pg_raw_ten
 
 static pg_file_fault open_tensor(pg_tensor *tensor, const char *path, pg_role role, uint32_t index)
 {
-    pg_raw_tensors listed = {0};
-    const pg_raw_tensor *raw = NULL;
     uint64_t size;
     int fd;
 
@@ -54,16 +92,14 @@ static pg_file_fault open_tensor(pg_tensor *tensor, const char *path, pg_role ro
         return tensor->fault;
     if (pg_view_ends(pg_view_of(path), ".npy"))
         return pg_tensor_adopt(tensor, fd);
-    pg_file_fault fault = pg_list_raw_tensors(&listed, fd, size);
-    PG_EACH (each, listed)
-        raw = each->role == role && each->index == index && each->is_plain ? each : raw;
+    pg_file_fault fault = list_raw(tensor, path, fd, size);
+    const pg_raw_tensor *raw = fault ? NULL : find_raw(tensor->listing, role, index);
     if (raw) {
         adopt_raw(tensor, fd, size, raw);
     } else {
         close(fd);
         tensor->fault = fault ? fault : PG_FILE_DAMAGED;
     }
-    free(listed.at);
     return tensor->fault;
 }
 

@@ -19,6 +19,7 @@ const char *const pg_file_fault_phrases[] = {
     "is cut short",
     "is damaged, or holds no tensor",
     "is of a kind that is not read: compressed, big-endian, of objects, or from PyTorch before 1.6",
+    "is over a limit: 32 axes, 2^34 elements in an expanded view, or 4,096 tensors in a raw dump",
 };
 
 static pg_file_fault fault_from_errno(void)
@@ -50,6 +51,7 @@ void pg_tensor_free(pg_tensor *tensor)
 {
     close_file(tensor);
     free(tensor->window.memory);
+    free(tensor->listing);
 }
 
 static bool is_in_window(const pg_tensor *tensor, uint64_t offset, size_t size)
@@ -114,7 +116,7 @@ static bool check_bounds(pg_tensor *tensor, uint64_t room)
     if (!overflows && last >= stored)
         return pg_tensor_fail(tensor, PG_FILE_CUT);
     return (!overflows && tensor->elements <= PG_MAX(stored, most_repeated_elements)) ||
-           pg_tensor_fail(tensor, PG_FILE_DAMAGED);
+           pg_tensor_fail(tensor, overflows ? PG_FILE_DAMAGED : PG_FILE_TOO_LARGE);
 }
 
 pg_file_fault pg_tensor_adopt(pg_tensor *tensor, int fd)

@@ -43,6 +43,7 @@ typedef enum {
     PG_FILE_CUT,
     PG_FILE_DAMAGED,
     PG_FILE_UNSUPPORTED,
+    PG_FILE_TOO_LARGE,
     PG_FILE_FAULT_COUNT
 } pg_file_fault;
 
@@ -67,6 +68,7 @@ typedef struct {
         uint64_t offset;
         size_t size, capacity;
     } window;
+    struct pg_raw_listing *listing; /* of the last raw kernel dump, which may hold many tensors; one block */
 } pg_tensor;
 
 /* dump_tensor_data in a worker's folder. Close .fd unless there is a fault. */

@@ -52,12 +52,17 @@ static pg_view value_of(pg_view header, const char *key)
     return rest;
 }
 
+static bool has_room_for_axis(pg_tensor *tensor)
+{
+    return tensor->rank < PG_MAX_AXES || pg_tensor_fail(tensor, PG_FILE_TOO_LARGE);
+}
+
 static bool read_shape(pg_tensor *tensor, pg_view text)
 {
     if (take_char(&text) != '(')
         return false;
     for (skip_any(&text, " "); !pg_view_starts(text, ")"); skip_any(&text, "L, "))
-        if (tensor->rank + 1 == PG_MAX_AXES || !take_number(&tensor->shape[tensor->rank++], &text))
+        if (!has_room_for_axis(tensor) || !take_number(&tensor->shape[tensor->rank++], &text))
             return false;
     return true;
 }
@@ -103,6 +108,8 @@ bool pg_read_npy(pg_tensor *tensor, uint64_t *room)
         return pg_tensor_fail(tensor, PG_FILE_DAMAGED);
     if (!read_description(tensor, &characters, description))
         return pg_tensor_fail(tensor, PG_FILE_UNSUPPORTED);
+    if (characters && !has_room_for_axis(tensor))
+        return false;
 
     uint64_t stride = PG_MAX(characters, 1); /* if it overflows, so does the count, which is checked */
     for (uint32_t i = 0; i < tensor->rank; i++) {

@@ -240,8 +240,10 @@ static bool read_arguments(pg_tensor *tensor, pg_storage *storage, const struct 
                        *metadata = item(machine, arguments, untyped ? 7 : 6);
     bool sound = key->kind == STRING && key->text.size < sizeof storage->key &&
                  read_count(&storage->offset, item(machine, arguments, 1)) && shape->kind == TUPLE &&
-                 shape->items.count <= PG_MAX_AXES && shape->items.count == strides->items.count;
+                 shape->items.count == strides->items.count;
 
+    if (shape->kind == TUPLE && shape->items.count > PG_MAX_AXES)
+        return pg_tensor_fail(tensor, PG_FILE_TOO_LARGE);
     for (; sound && tensor->rank < shape->items.count; tensor->rank++)
         sound = read_count(&tensor->shape[tensor->rank], item(machine, shape, tensor->rank)) &&
                 read_count(&tensor->strides[tensor->rank], item(machine, strides, tensor->rank));

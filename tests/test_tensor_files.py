@@ -84,7 +84,7 @@ class Formats(TensorCase):
             (pt(FOUR, strides=(2,)), CUT),
             (pt(FOUR, strides=(-1,), offset=3), DAMAGED),
             (zipped(pickled("float32", (2 ** 40, 2 ** 40))), DAMAGED),
-            (zipped(pickled("float32", (2 ** 50,), (0,))), DAMAGED),
+            (zipped(pickled("float32", (2 ** 50,), (0,))), "is over a limit"),
             (zipped(f"cos\nmkdir\nX{chr(len(str(marker)))}\0\0\0{marker}\x85R.".encode("latin-1")), DAMAGED),
             (Stored(b"version https://git-lfs", (4,)), DAMAGED),
             (Stored(b"\x80\x02\x8a\x0al\xfc\x9cF\xf9 j\xa8P\x19.", (4,)), UNSUPPORTED),
