@@ -15,21 +15,77 @@ static const char nodes_sql[] =
     " matched_node_link, input_data, output_data FROM tb_nodes"
     " WHERE step = ? AND rank = ? AND data_source = ? ORDER BY node_order";
 
+enum { STEPS_A_BYTE = 16, STEPS_A_CALL = 1000, LONGEST_DEFAULT = 100 };
+
 struct database {
     const char *path;
     sqlite3 *handle;
     pg_status status; /* the first failure sticks */
     pg_error *err;
+    uint64_t steps_left; /* of SQLite's */
 };
 
 static bool check(struct database *database, int code)
 {
+    if (code == SQLITE_NOMEM)
+        pg_out_of_memory();
     if (database->status == PG_OK && code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE)
-        database->status =
-            pg_fail(database->err, PG_BAD_INPUT,
-                    "%s: %s; copy the file again, or name a .vis.db that msprobe or precigraph wrote",
-                    database->path, sqlite3_errmsg(database->handle));
+        database->status = pg_fail(
+            database->err, PG_BAD_INPUT,
+            "%s: %s; copy the file again, or name a .vis.db that msprobe or precigraph wrote", database->path,
+            code == SQLITE_INTERRUPT ? "reading it takes far more work than its size explains"
+                                     : sqlite3_errmsg(database->handle));
     return database->status == PG_OK;
+}
+
+static sqlite3_stmt *prepare(struct database *database, const char *sql)
+{
+    sqlite3_stmt *statement = NULL;
+
+    if (database->status == PG_OK)
+        check(database, sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
+    return statement;
+}
+
+/* Pages that point to one page many times make a small table endless. */
+static int is_overspent(void *context)
+{
+    struct database *database = context;
+
+    database->steps_left -= PG_MIN(database->steps_left, STEPS_A_CALL);
+    return !database->steps_left;
+}
+
+static bool next_row(struct database *database, sqlite3_stmt *statement)
+{
+    if (database->status != PG_OK)
+        return false;
+    sqlite3_progress_handler(database->handle, STEPS_A_CALL, is_overspent, database);
+    int code = sqlite3_step(statement);
+    sqlite3_progress_handler(database->handle, 0, NULL, NULL);
+    return check(database, code) && code == SQLITE_ROW;
+}
+
+static pg_view column(sqlite3_stmt *row, int index)
+{
+    const char *text = (const char *)sqlite3_column_text(row, index);
+
+    return text ? (pg_view){text, (size_t)sqlite3_column_bytes(row, index)} : pg_view_of("");
+}
+
+/* A generated column runs an expression for each row, and a default is read again for each. */
+static void refuse_computed_columns(struct database *database, const char *pragma)
+{
+    enum { COLUMN_NAME = 1, DEFAULT = 4, HIDDEN = 6 };
+    sqlite3_stmt *row = prepare(database, pragma);
+
+    while (next_row(database, row))
+        if (sqlite3_column_int(row, HIDDEN) || column(row, DEFAULT).size > LONGEST_DEFAULT)
+            database->status = pg_fail(database->err, PG_BAD_INPUT,
+                                       "%s computes its column %.40s instead of storing it; name a .vis.db "
+                                       "that msprobe or precigraph wrote",
+                                       database->path, column(row, COLUMN_NAME).at);
+    sqlite3_finalize(row);
 }
 
 /* The plugin's latest edits may still be in its write-ahead log. An exclusive connection without locks reads
@@ -41,7 +97,7 @@ static struct database open_database(const char *path, pg_error *err)
     struct stat facts;
     bool has_log = lstat(log, &facts) == 0 && S_ISREG(facts.st_mode) && facts.st_size > 0;
     char *uri = pg_sqlite_uri(path, has_log ? "?vfs=unix-none" : "?immutable=1");
-    uint64_t size;
+    uint64_t size = 0;
     int fd;
 
     if ((database.status = pg_open_file(&fd, &size, path, err)) == PG_OK)
@@ -56,33 +112,14 @@ static struct database open_database(const char *path, pg_error *err)
         sqlite3_drop_modules(database.handle, NULL);
         check(&database, sqlite3_exec(database.handle, "PRAGMA locking_mode = EXCLUSIVE", NULL, NULL, NULL));
     }
+    database.steps_left = STEPS_A_BYTE * (size + (has_log ? (uint64_t)facts.st_size : 0));
+    refuse_computed_columns(&database, "PRAGMA table_xinfo(tb_nodes)");
+    refuse_computed_columns(&database, "PRAGMA table_xinfo(tb_stack)");
+    refuse_computed_columns(&database, "PRAGMA table_xinfo(tb_config)");
     free(real);
     free(log);
     free(uri);
     return database;
-}
-
-static sqlite3_stmt *prepare(struct database *database, const char *sql)
-{
-    sqlite3_stmt *statement = NULL;
-
-    if (database->status == PG_OK)
-        check(database, sqlite3_prepare_v2(database->handle, sql, -1, &statement, NULL));
-    return statement;
-}
-
-static bool next_row(struct database *database, sqlite3_stmt *statement)
-{
-    int code = database->status == PG_OK ? sqlite3_step(statement) : SQLITE_DONE;
-
-    return check(database, code) && code == SQLITE_ROW;
-}
-
-static pg_view column(sqlite3_stmt *row, int index)
-{
-    const char *text = (const char *)sqlite3_column_text(row, index);
-
-    return text ? (pg_view){text, (size_t)sqlite3_column_bytes(row, index)} : pg_view_of("");
 }
 
 static bool read_config(struct database *database, pg_basis *basis)
