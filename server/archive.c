@@ -9,10 +9,11 @@
 
 #include "base/confine.h"
 #include "base/dynamic.h"
-#include "base/pool.h"
+#include "base/hash.h"
 #include "report/import.h"
 
-enum { BLOCK = 256 << 10, LEAST_FILE_SIZE = 4096, DEEPEST_FOLDER = 32, ZIP_EPOCH = 315619200 };
+enum { BLOCK = 256 << 10, LEAST_FILE_SIZE = 4096, ZIP_EPOCH = 315619200 };
+enum { DEEPEST_FOLDER = 32, DEEPEST_MEMBER = 64 }; /* to pack, and to unpack */
 
 // clang-format off
 #define FUNCTIONS(F) \
@@ -24,7 +25,7 @@ enum { BLOCK = 256 << 10, LEAST_FILE_SIZE = 4096, DEEPEST_FOLDER = 32, ZIP_EPOCH
     F(archive_entry_set_mode) F(archive_entry_set_size) F(archive_entry_set_mtime) F(archive_write_new) \
     F(archive_write_free) F(archive_write_close) F(archive_write_set_format_zip) F(archive_write_set_options) \
     F(archive_write_set_format_pax_restricted) F(archive_write_add_filter_zstd) F(archive_write_open_filename) \
-    F(archive_write_header) F(archive_write_data)
+    F(archive_write_header) F(archive_write_data) F(archive_filter_bytes)
 // clang-format on
 
 static struct {
@@ -53,7 +54,7 @@ struct unpacking {
     struct archive *reader;
     const char *folder;
     pg_extent taken, most;
-    pg_pool folders; /* those that are made */
+    pg_map folders; /* the hashes of those that are made */
     pg_error *err;
 };
 
@@ -70,7 +71,9 @@ static pg_status check_extent(const struct unpacking *unpacking, uint64_t more)
     if (unpacking->taken.files + unpacking->folders.index.count > unpacking->most.files)
         return pg_fail(unpacking->err, PG_TOO_LARGE, "the upload has over %llu members; send fewer steps",
                        (unsigned long long)unpacking->most.files);
-    if (more > unpacking->most.size || unpacking->taken.size + more > unpacking->most.size)
+    /* What is passed over, such as litter and long headers, has to be decompressed all the same. */
+    if (more > unpacking->most.size || unpacking->taken.size + more > unpacking->most.size ||
+        (uint64_t)lib.archive_filter_bytes(unpacking->reader, 0) / 2 > unpacking->most.size)
         return pg_fail(unpacking->err, PG_TOO_LARGE,
                        "the upload expands to over %llu bytes; send fewer steps, or raise --max-expanded",
                        (unsigned long long)unpacking->most.size);
@@ -90,13 +93,16 @@ static pg_status make_parents(struct unpacking *unpacking, char *path)
 {
     char *name = path + strlen(unpacking->folder) + 1;
     pg_status status = PG_OK;
+    int depth = 0;
 
     for (char *slash = strchr(name, '/'); slash && status == PG_OK; slash = strchr(slash + 1, '/')) {
-        pg_view parent = {name, (size_t)(slash - name)};
+        uint32_t known = unpacking->folders.index.count;
 
-        if (pg_pool_find(&unpacking->folders, parent) != PG_NONE)
+        if (++depth > DEEPEST_MEMBER)
+            return pg_fail(unpacking->err, PG_TOO_LARGE, "the member '%.200s' lies over %d folders deep",
+                           name, DEEPEST_MEMBER);
+        if (*pg_map_at(&unpacking->folders, pg_hash(name, (size_t)(slash - name)), known) != known)
             continue;
-        pg_pool_intern(&unpacking->folders, parent);
         unpacking->taken.size += LEAST_FILE_SIZE;
         *slash = '\0';
         status = mkdir(path, 0700) == 0 || errno == EEXIST ? check_extent(unpacking, 0)
@@ -202,7 +208,7 @@ pg_status pg_unpack(pg_extent *out, const char *archive, const char *folder, pg_
     if (status == PG_OK && !unpacking.taken.files)
         status = pg_fail(err, PG_BAD_INPUT, "the upload is empty; check the folder that was packed");
     lib.archive_read_free(unpacking.reader);
-    pg_pool_free(&unpacking.folders);
+    pg_map_free(&unpacking.folders);
     *out = unpacking.taken;
     return status;
 }
