@@ -118,11 +118,18 @@ static int dispatch(char **words)
     return pg_print_failure(&err);
 }
 
+/* jansson would go on without the value, and a summary could lose a problem or a suspect. */
+static void *allocate_or_end(size_t size)
+{
+    return pg_realloc(NULL, size, 1);
+}
+
 int main(int argc, char **argv)
 {
-    int status = dispatch(argv + (argc > 0));
     pg_error err;
 
+    json_set_alloc_funcs(allocate_or_end, free);
+    int status = dispatch(argv + (argc > 0));
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;
     pg_error_from_errno(&err, "write", "the standard output");
