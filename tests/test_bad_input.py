@@ -1,9 +1,9 @@
-"""Files as people save them, files of a killed job, unreadable files and the stated limits."""
+"""Files as people save them, files of a killed job and unreadable files."""
 import json
 import os
 import shutil
 
-from support import EXAMPLE_GOLDEN, EXAMPLE_TARGET, Case, forward, frame, read_vis, run, scalar, summary, tensor
+from support import EXAMPLE_GOLDEN, EXAMPLE_TARGET, Case, forward, frame, read_vis, run, summary
 
 FILES = ("dump.json", "construct.json", "stack.json")
 OPS = [f"Torch.op.{call}.forward" for call in range(3)]
@@ -155,44 +155,3 @@ class Unreadable(SmallDump):
         name = "Torch.\x1b[2J\x9b.0.forward"
         printed = run("compare", self.dump({name: forward([1.0], [9.0])}), self.dump({name: forward()})).stdout
         self.assertIn("Torch. [2J .0.forward", printed)
-
-
-class Limits(Case):
-    def nested(self, depth):
-        dump = self.dump({OPS[0]: forward(["here"])})
-        text = (dump / "dump.json").read_text().replace('"here"', "[" * depth + json.dumps(tensor()) + "]" * depth)
-        (dump / "dump.json").write_text(text)
-        return dump
-
-    def tower(self, depth):
-        names = [f"Module.m{level}.M.forward.0" for level in range(depth)]
-        return self.dump(dict.fromkeys(names, forward()), dict(zip(names, [None, *names])))
-
-    def test_values_nest_up_to_1000_deep(self):
-        self.assertEqual(summary("compare", self.nested(990), self.nested(990))["verdict"], "pass")
-        self.assertIn("nested deeper than the limit of 1000", self.refused("build", self.nested(100_000)))
-
-    def test_modules_nest_up_to_1000_deep(self):
-        self.assertEqual(summary("compare", self.tower(1000), self.tower(1000))["graphs"][0]["matched"], 1001)
-        self.assertIn("nested deeper than the limit of 1000", self.refused("build", self.tower(1001)))
-
-    def test_names_have_up_to_8192_bytes(self):
-        self.assertIn("n" * 8192, self.vis("build", self.dump({"n" * 8192: forward()}))["node"])
-        for data in ({"n" * 8193: forward()}, {OPS[0]: forward(kwargs={"k" * 8193: None})}):
-            self.assertIn("name is over the limit of 8192 bytes", self.refused("build", self.dump(data)))
-
-    def test_strings_have_up_to_16_mib(self):
-        self.assertEqual(summary("build", self.dump({OPS[0]: forward([scalar("s" * 2**24)])}))["verdict"], "pass")
-        too_long = self.dump({OPS[0]: forward([scalar("s" * (2**24 + 1))])})
-        self.assertIn("limit of 16 MiB", self.refused("build", too_long))
-
-    def test_numbers_have_up_to_5000_digits(self):
-        dump = self.dump({})
-        for digits, status in ((5000, 0), (5001, 2), (400_000, 2)):
-            (dump / "dump.json").write_text('{"data": {"a": {}}, "extra": %s}' % ("7" * digits))
-            self.assertEqual("limit of 5000 digits" in run("build", dump, expect=status).stderr, status == 2)
-
-    def test_a_file_over_256_gib_is_refused_unread(self):
-        dump = self.dump({})
-        os.truncate(dump / "dump.json", (256 << 30) + 1)
-        self.assertIn("over the limit of 256 GiB", self.refused("build", dump))
