@@ -311,9 +311,14 @@ static bool is_caught(const pg_redump_choice *choice, const pg_graph *graph, uin
         return pg_pool_find(&choice->names, listed_name(graph, node)) != PG_NONE;
     if (caught[facts->parent] && (facts->kind == PG_GRADIENTS || (choice->has_apis && choice->has_modules)))
         return true;
-    for (uint32_t i = 0; i < choice->entries.count; i++)
-        if (pg_view_contains(listed_name(graph, node), pg_pool_get(&choice->names, i).at))
+    pg_view name = listed_name(graph, node);
+    for (uint32_t i = 0; i < choice->entries.count; i++) {
+        pg_view entry = pg_pool_get(&choice->names, i);
+
+        if (entry.size == name.size ? pg_view_equal(name, entry)
+                                    : entry.size < name.size && strstr(name.at, entry.at))
             return true;
+    }
     return false;
 }
 

@@ -188,6 +188,9 @@ enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
         reply->status = MHD_HTTP_NOT_MODIFIED; /* libmicrohttpd leaves the body out */
         compressed = false;
     }
+    /* libmicrohttpd sends a last chunk even after the head alone, where it would pass for the next reply. */
+    bool closes =
+        pg_has_outstayed(request->connection) || (request->wants_only_head && reply->stream.context);
     /* A 304 that announced chunks would leave some clients waiting for them. */
     struct MHD_Response *response = reply->stream.context && reply->status != MHD_HTTP_NOT_MODIFIED
                                         ? respond_in_pieces(&reply->stream, &compressed)
@@ -195,7 +198,7 @@ enum MHD_Result pg_send_reply(pg_request *request, bool cacheable)
     if (!response)
         return MHD_NO;
     add_headers(response, reply);
-    add_header(response, MHD_HTTP_HEADER_CONNECTION, pg_has_outstayed(request->connection) ? "close" : NULL);
+    add_header(response, MHD_HTTP_HEADER_CONNECTION, closes ? "close" : NULL);
     add_header(response, MHD_HTTP_HEADER_ETAG, tagged ? tag.text : NULL);
     add_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, compressed ? "gzip" : NULL);
     enum MHD_Result queued = MHD_queue_response(request->connection, reply->status, response);

@@ -32,7 +32,8 @@ typedef struct {
     pg_text body;
     json_t *json; /* the body parsed, or whatever else the handler wants released with the request */
     struct pg_spool *spool; /* takes the body of an upload */
-    bool transfers;         /* counts among the service's */
+    bool wants_only_head;
+    bool transfers; /* counts among the service's */
     pg_clearance clearance;
     const pg_server_settings *settings;
     pg_library *library;

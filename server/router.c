@@ -36,9 +36,10 @@ static bool path_fits(pg_request *request, const char *pattern, const char *path
 
 bool pg_find_route(pg_request *request, const char *method, const char *path)
 {
-    const char *wanted = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0 ? MHD_HTTP_METHOD_GET : method;
     pg_text allowed = {0};
 
+    request->wants_only_head = strcmp(method, MHD_HTTP_METHOD_HEAD) == 0;
+    const char *wanted = request->wants_only_head ? MHD_HTTP_METHOD_GET : method;
     for (const pg_route *route = pg_routes; route->method; route++) {
         if (!path_fits(request, route->path, path))
             continue;

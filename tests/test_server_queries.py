@@ -222,6 +222,10 @@ class AnswersTest(ViewerCase):
                 self.assertEqual([item.get("filtered_out", False) for item in flow["items"]], marks)
                 self.assertEqual(flow["edges"], self.viewer.ask("flow", node=node, side=side)["edges"])
 
+    def test_the_head_of_a_streamed_graph_leaves_the_next_reply_sound(self):
+        self.assertTrue(self.viewer.send(GRAPH, "HEAD").will_close)
+        self.assertEqual(self.viewer.ask("children")["total"], 2)
+
     def test_ops_are_counted_commonest_first(self):
         ops = self.viewer.ask("ops")
         self.assertEqual({op["op"]: op["count"] for op in ops},
