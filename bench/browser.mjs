@@ -1,4 +1,4 @@
-// node bench/browser.mjs TARGET GOLDEN: times the viewer in headless Chromium.
+// node bench/browser.mjs TARGET GOLDEN, or RESULT: times the viewer in headless Chromium.
 //
 // An action is timed from its input event to the end of the frame that first shows its result. Every action is
 // on a node or a text that the page has not asked for before, so each includes its round trip to the server.
@@ -12,35 +12,44 @@ const ROUNDS = 20;
 
 const paths = process.argv.slice(2);
 if (paths.length === 0) {
-  console.error('usage: node bench/browser.mjs TARGET GOLDEN');
+  console.error('usage: node bench/browser.mjs TARGET GOLDEN, or RESULT');
   process.exit(2);
 }
 
 function report(name, times) {
+  if (times.length === 0) return;
   const sorted = [...times].sort((a, b) => a - b);
-  const at = (share) => `${sorted[Math.floor((sorted.length - 1) * share)]?.toFixed(0)} ms`.padStart(8);
-  console.log(`${name.padEnd(36)} median ${at(0.5)}   90th ${at(0.9)}   (${times.length} runs)`);
+  const at = (share) => `${sorted[Math.floor((sorted.length - 1) * share)].toFixed(0)} ms`.padStart(8);
+  console.log(
+    `${name.padEnd(36)} best ${at(0)}   median ${at(0.5)}   90th ${at(0.9)}   (${times.length} runs)`,
+  );
 }
 
-/** Does `act`, and returns the milliseconds from its `event` until an element that fits `selector` is drawn. */
-async function timed(page, event, selector, act) {
+/** Does `act`, and returns the milliseconds from its `event` until an element that fits `selector` shows `text`. */
+async function timed(page, event, selector, act, text = '') {
   await page.evaluate(
-    ([event, selector]) => {
-      window.elapsed = new Promise((done) => {
+    ([event, selector, text]) => {
+      window.elapsed = new Promise((done, fail) => {
+        setTimeout(() => fail(new Error(`nothing fits ${selector}`)), 60_000);
         let start;
         addEventListener(event, ({ timeStamp }) => (start = timeStamp), { once: true, capture: true });
         const observer = new MutationObserver(() => {
-          if (start === undefined || !document.querySelector(selector)) return;
+          if (start === undefined || !document.querySelector(selector)?.textContent.includes(text)) return;
           observer.disconnect();
           // A message posted in an animation frame arrives once that frame is painted.
           const { port1, port2 } = new MessageChannel();
           port1.onmessage = () => done(performance.now() - start);
           requestAnimationFrame(() => port2.postMessage(null));
         });
-        observer.observe(document.body, { subtree: true, childList: true, attributes: true });
+        observer.observe(document.body, {
+          subtree: true,
+          childList: true,
+          attributes: true,
+          characterData: true,
+        });
       });
     },
-    [event, selector],
+    [event, selector, text],
   );
   await act();
   const elapsed = await page.evaluate(() => window.elapsed);
@@ -52,7 +61,7 @@ const named = (name) => `[data-name=${JSON.stringify(name)}]`;
 
 /** Moves down the tree until a row on screen fits `selector` and was not used before. */
 async function freshRow(page, selector, used) {
-  for (let tries = 0; tries < 200; tries++) {
+  for (let tries = 0; tries < 20; tries++) {
     const names = await page
       .locator(`[role=treeitem]${selector}`)
       .evaluateAll((rows) => rows.map((row) => row.dataset.name));
@@ -102,13 +111,30 @@ async function timeTree(page) {
   report('expand in the tree', times.expand);
 }
 
-async function timeSearch(page) {
+/** Target nodes from all over the graph, each far from the one before. */
+async function spreadNodes(viewer) {
+  const [origin, token] = viewer.url.split('#token=');
+  const headers = { Authorization: `Bearer ${token}` };
+  const ask = async (path) => (await fetch(`${origin}api/v1/comparisons/local${path}`, { headers })).json();
+  const { suspects, graphs } = (await ask('')).summary;
+  const { step, rank } = suspects[0] ?? graphs[0];
+  const search = (offset) => ask(`/graphs/${step}/${rank}/search?side=target&limit=1&offset=${offset}`);
+  const { total } = await search(0);
+  const nodes = new Map();
+  for (let round = 1; round <= ROUNDS; round++) {
+    const [{ row }] = (await search(Math.floor(((round * 0.618) % 1) * total))).items;
+    nodes.set(row.target.name, row.target);
+  }
+  return [...nodes.values()];
+}
+
+async function timeSearch(page, nodes) {
   const times = { search: [], reveal: [] };
-  for (let round = 0; round < ROUNDS; round++) {
-    const text = `.${round * 7 + 20}.forward`;
-    const shown = `.result .name[title$="${text}"]`;
-    times.search.push(await timed(page, 'input', shown, () => page.locator('#search').fill(text)));
-    const revealed = `[role=treeitem][aria-selected=true][data-name$="${text}"]`;
+  for (const { name } of nodes) {
+    const text = JSON.stringify(name);
+    const [shown, revealed] = [`.result .name[title*=${text}]`, `[aria-selected=true][data-name*=${text}]`];
+    if (await page.locator(`${shown}, ${revealed}`).count()) continue;
+    times.search.push(await timed(page, 'input', shown, () => page.locator('#search').fill(name)));
     times.reveal.push(await timed(page, 'keydown', revealed, () => page.keyboard.press('Enter')));
   }
   await page.keyboard.press('Escape');
@@ -116,13 +142,25 @@ async function timeSearch(page) {
   report('go to a result', times.reveal);
 }
 
+async function timeOpFilter(page, nodes) {
+  const times = [];
+  await page.getByRole('button', { name: 'Filter by op' }).click();
+  for (const [round, { op }] of nodes.entries()) {
+    // The status names the term that matches nothing, so it tells this filter's answer from the last one's.
+    await page.getByLabel('Op types').fill(`${op},unused${round}.`);
+    const press = () => page.keyboard.press('Enter');
+    times.push(await timed(page, 'keydown', '.op-filter mark', press, `unused${round}.`));
+  }
+  await page.getByRole('button', { name: 'Filter by op' }).click();
+  report('filter by op', times);
+}
+
 async function timeGraph(page) {
   const times = [];
   await page.keyboard.press('x');
-  await page.keyboard.press('g');
-  await page.locator('.box').first().waitFor();
+  report('show the graph', [await timed(page, 'keydown', '.box', () => page.keyboard.press('g'))]);
   const used = new Set();
-  for (let round = 0; round < 10 * ROUNDS && times.length < ROUNDS; round++) {
+  for (let round = 0; round < 5 * ROUNDS && times.length < ROUNDS; round++) {
     const closed = page.locator('.pane').first().locator('.box:not(.open):has(.toggle)');
     const names = await closed.evaluateAll((boxes) => boxes.map((box) => box.dataset.name));
     const name = names.find((each) => !used.has(each));
@@ -153,16 +191,19 @@ for (let round = 1; round <= OPENINGS; round++) {
   try {
     await page.goto(viewer.url, { waitUntil: 'commit' });
     await page.waitForFunction(() =>
-      ['.suspect', '.details h2', '[role=treeitem][aria-selected=true]'].every((part) =>
-        document.querySelector(part),
-      ),
+      (document.querySelector('.suspect')
+        ? ['.details h2', '[role=treeitem][aria-selected=true]']
+        : ['[role=treeitem]']
+      ).every((part) => document.querySelector(part)),
     );
     openings.push(Date.now() - start);
     if (round < OPENINGS) continue;
 
     report('precigraph view to first suspect', openings);
     await timeTree(page);
-    await timeSearch(page);
+    const nodes = await spreadNodes(viewer);
+    await timeSearch(page, nodes);
+    await timeOpFilter(page, nodes);
     await timeGraph(page);
     const script = await (await fetch(new URL('app.js', viewer.url))).arrayBuffer();
     const largest = await page.evaluate(() =>

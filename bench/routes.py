@@ -22,6 +22,8 @@ REPEATS = 5
 PAGES = {"summary": "{B}", "children": "{G}/children?node={P}&limit=100",
          "differing": "{G}/children?node={P}&limit=100&differences=true", "node": "{G}/node?node={N}",
          "flow": "{G}/flow?node={P}&around={N}&limit=60", "trace": "{G}/trace?node={N}&limit=100",
+         "children towards": "{G}/children/towards?node={N}&limit=100",
+         "flow towards": "{G}/flow/towards?node={N}&limit=60",
          "chart": "{G}/chart", "ops": "{G}/ops", "trend": "{G}/trend?node={N}&slot=output.0&along=ranks",
          "edits": "{G}/edits", "vis.config": "{G}/vis.config", "redump": "{B}/redump",
          "redump node": "{B}/redump?node={N}",

@@ -62,6 +62,11 @@ void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tre
  * ignored. */
 void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, pg_tree_filter filter,
                    uint32_t around, pg_paging paging);
+/* What shows a node in one request: a page of each list of children from the root down to it. */
+void pg_query_children_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
+                               uint32_t limit);
+void pg_query_flows_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
+                            uint32_t limit);
 void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, pg_paging paging);
 void pg_query_sifting(pg_text *out, const pg_narrowing *narrowing);
 void pg_query_ops(pg_text *out, const pg_query *query);

@@ -140,6 +140,8 @@ void pg_write_brief(pg_text *out, const char *key, const pg_graph *graph, uint32
 void pg_write_output_error(pg_text *out, const pg_comparison *comparison, pg_node_ref ref);
 void pg_write_pair_error(pg_text *out, const pg_comparison *comparison, uint32_t pair);
 void pg_write_row(pg_text *out, const char *key, const pg_query *query, uint32_t row, pg_tree_filter filter);
+void pg_write_rows(pg_text *out, const char *key, const pg_query *query, pg_list rows, pg_tree_filter filter,
+                   pg_paging paging);
 /* The target node whose verdict speaks for this node, or PG_NONE. */
 uint32_t pg_judged_node(const pg_comparison *comparison, pg_node_ref ref);
 /* The node's match if that has several members on a side, else NULL. */
@@ -149,6 +151,10 @@ const pg_match *pg_group_of(const pg_comparison *comparison, pg_node_ref ref);
 void pg_write_arrival(pg_text *out, const pg_comparison *comparison, uint32_t cause);
 void pg_write_peers(pg_text *out, const pg_comparison *comparison, pg_node_ref ref);
 void pg_write_merge(pg_text *out, const pg_comparison *comparison, pg_node_ref ref);
+
+/* query_path.c */
+void pg_write_path(pg_text *out, const pg_query *query, uint32_t row, pg_tree_filter filter); /* a member */
+pg_ids pg_nodes_above(const pg_graph *graph, uint32_t node); /* from its parent up to the root, to free() */
 
 /* query_node.c: the members of a node's detail, less its path. */
 void pg_write_detail_members(pg_text *out, const pg_query *query, uint32_t row, pg_tree_filter filter,

@@ -147,13 +147,12 @@ static void write_frames(pg_text *out, const char *key, const pg_graph *graph, p
 
 static void write_ancestors(pg_text *out, const pg_graph *graph, uint32_t node)
 {
-    pg_ids above = {0};
+    pg_ids above = pg_nodes_above(graph, node);
 
-    while (node != PG_ROOT && (node = graph->nodes.at[node].parent) != PG_ROOT)
-        PG_PUSH(above, node);
     pg_json_array(out, "ancestors");
-    while (above.count)
-        pg_write_name(out, NULL, graph, above.at[--above.count]);
+    for (uint32_t i = above.count; i-- > 0;)
+        if (above.at[i] != PG_ROOT)
+            pg_write_name(out, NULL, graph, above.at[i]);
     pg_json_end_array(out);
     free(above.at);
 }
@@ -229,31 +228,6 @@ void pg_write_detail_members(pg_text *out, const pg_query *query, uint32_t row, 
     free(detail.scratch.at);
 }
 
-static void write_path(pg_text *out, const pg_query *query, uint32_t row, pg_tree_filter filter)
-{
-    pg_ids rows = {0};
-    bool hidden = false;
-
-    for (; row != PG_ROOT; row = query->rows[row].parent)
-        PG_PUSH(rows, row);
-    pg_json_array(out, "path");
-    while (rows.count) {
-        row = rows.at[--rows.count];
-        pg_node_ref address = pg_row_address(query, row);
-        uint32_t index =
-            pg_list_find(pg_row_children(query, query->rows[row].parent, filter), query->visit, row);
-
-        hidden |= index == PG_NONE;
-        pg_json_object(out, NULL);
-        pg_json_string(out, "side", pg_side_names[address.side]);
-        pg_write_name(out, "node", query->comparison->graph[address.side], address.node);
-        pg_write_count(out, "index", hidden ? PG_NONE : index);
-        pg_json_end_object(out);
-    }
-    pg_json_end_array(out);
-    free(rows.at);
-}
-
 void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
                    pg_paging slots)
 {
@@ -261,6 +235,6 @@ void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tre
 
     pg_json_object(out, NULL);
     pg_write_detail_members(out, query, row, filter, slots);
-    write_path(out, query, row, filter);
+    pg_write_path(out, query, row, filter);
     pg_json_end_object(out);
 }

@@ -160,12 +160,12 @@ void pg_write_row(pg_text *out, const char *key, const pg_query *query, uint32_t
     pg_json_end_object(out);
 }
 
-static void write_rows(pg_text *out, const pg_query *query, pg_list rows, pg_tree_filter filter,
-                       pg_paging paging)
+void pg_write_rows(pg_text *out, const char *key, const pg_query *query, pg_list rows, pg_tree_filter filter,
+                   pg_paging paging)
 {
     pg_span page = pg_page_span(paging, rows.count);
 
-    pg_begin_page(out, NULL, rows.count, paging.offset);
+    pg_begin_page(out, key, rows.count, paging.offset);
     for (uint32_t i = 0; i < page.count; i++)
         pg_write_row(out, NULL, query, rows.at[page.first + i], filter);
     pg_end_page(out);
@@ -174,7 +174,7 @@ static void write_rows(pg_text *out, const pg_query *query, pg_list rows, pg_tre
 void pg_query_children(pg_text *out, const pg_query *query, pg_node_ref parent, pg_tree_filter filter,
                        pg_paging paging)
 {
-    write_rows(out, query, pg_row_children(query, pg_row_of(query, parent), filter), filter, paging);
+    pg_write_rows(out, NULL, query, pg_row_children(query, pg_row_of(query, parent), filter), filter, paging);
 }
 
 void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, pg_paging paging)
@@ -186,6 +186,6 @@ void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, p
     /* A trace that is cut short still ends where the error began. */
     if (nodes.count == LONGEST_TRACE && cause != PG_NONE)
         nodes.at[nodes.count - 1] = cause;
-    write_rows(out, query, (pg_list){nodes.at, nodes.count}, PG_ALL_ROWS, paging);
+    pg_write_rows(out, NULL, query, (pg_list){nodes.at, nodes.count}, PG_ALL_ROWS, paging);
     free(nodes.at);
 }

@@ -104,6 +104,30 @@ bool pg_show_flow(pg_request *request)
     return true;
 }
 
+static bool answer_towards(pg_request *request,
+                           void (*answer)(pg_text *, const pg_query *, pg_node_ref, pg_tree_filter, uint32_t))
+{
+    pg_node_ref node;
+    pg_tree_filter filter;
+    pg_paging paging;
+
+    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
+        !pg_paging_parameters(&paging, request, "offset", "limit"))
+        return false;
+    answer(&request->reply.body, request->graph->query, node, filter, paging.limit);
+    return true;
+}
+
+bool pg_list_children_towards(pg_request *request)
+{
+    return answer_towards(request, pg_query_children_towards);
+}
+
+bool pg_show_flows_towards(pg_request *request)
+{
+    return answer_towards(request, pg_query_flows_towards);
+}
+
 bool pg_show_trace(pg_request *request)
 {
     pg_node_ref node;

@@ -349,6 +349,15 @@ paths:
       responses: &rows
         200: {description: Rows, content: {application/json: {schema: {$ref: *page, properties: {items: {items: *row}}}}}}
         default: *problem
+  /api/v1/comparisons/{id}/graphs/{step}/{rank}/children/towards:
+    parameters: *graph
+    get:
+      summary: Each row from the root down to a node, with the page of its siblings that holds it
+      x-role: reader
+      parameters: [*node, *side, *differences, *micro, *op_type, *op_name, *task_class, *limit]
+      responses:
+        200: {description: Steps, content: {application/json: {schema: *objects}}}
+        default: *problem
   /api/v1/comparisons/{id}/graphs/{step}/{rank}/node:
     parameters: *graph
     get:
@@ -377,6 +386,15 @@ paths:
         [*node, *side, *micro, *op_type, *op_name, *task_class, *offset, *limit, {name: around, in: query, schema: *text}]
       responses:
         200: {description: Nodes and edges, content: {application/json: {schema: {$ref: *page, required: [edges], properties: {edges: *objects}}}}}
+        default: *problem
+  /api/v1/comparisons/{id}/graphs/{step}/{rank}/flow/towards:
+    parameters: *graph
+    get:
+      summary: The flow of each module from the root down to a node, at the page that leads there
+      x-role: reader
+      parameters: [*node, *side, *micro, *op_type, *op_name, *task_class, *limit]
+      responses:
+        200: {description: Flows, content: {application/json: {schema: *objects}}}
         default: *problem
   /api/v1/comparisons/{id}/graphs/{step}/{rank}/trace:
     parameters: *graph

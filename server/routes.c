@@ -39,7 +39,9 @@ enum { STORED = PG_SERVICE | PG_WAITS };
 const pg_route pg_routes[] = {
     {"GET", GRAPH "/node", PG_READER, 0, pg_show_node, PG_QUICK},
     {"GET", GRAPH "/children", PG_READER, 0, pg_list_children, PG_QUICK},
+    {"GET", GRAPH "/children/towards", PG_READER, 0, pg_list_children_towards, PG_QUICK},
     {"GET", GRAPH "/flow", PG_READER, 0, pg_show_flow, PG_QUICK},
+    {"GET", GRAPH "/flow/towards", PG_READER, 0, pg_show_flows_towards},
     {"GET", GRAPH "/trace", PG_READER, 0, pg_show_trace, PG_QUICK},
     {"GET", GRAPH "/search", PG_READER, 0, pg_search_one_graph},
     {"GET", GRAPH "/ops", PG_READER, 0, pg_list_ops},

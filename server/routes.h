@@ -38,9 +38,9 @@ bool pg_use_graph(pg_request *request, uint32_t index);
 
 /* graph_routes.c */
 bool pg_filters_ops(const pg_request *request);
-pg_handler pg_stream_graph, pg_list_children, pg_show_node, pg_show_flow, pg_show_trace, pg_list_ops,
-    pg_show_sifting, pg_show_chart, pg_show_trend, pg_show_pictures, pg_search_one_graph,
-    pg_search_all_graphs;
+pg_handler pg_stream_graph, pg_list_children, pg_list_children_towards, pg_show_node, pg_show_flow,
+    pg_show_flows_towards, pg_show_trace, pg_list_ops, pg_show_sifting, pg_show_chart, pg_show_trend,
+    pg_show_pictures, pg_search_one_graph, pg_search_all_graphs;
 /* redump_routes.c */
 pg_handler pg_show_redump;
 /* edit_routes.c */

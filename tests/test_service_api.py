@@ -38,7 +38,8 @@ class Api(ServiceCase):
         self.assertGreater(done["worst_error"], 0.01)
         base = f"comparisons/{done['id']}"
         for route in ("", "/children", f"/node?node={EXAMPLE_FAULT}", "/flow", f"/trace?node={EXAMPLE_FAULT}", "/ops",
-                      "/search?q=silu", "/chart", "/edits", "/sifting?op_type=silu"):
+                      "/search?q=silu", "/chart", "/edits", "/sifting?op_type=silu",
+                      f"/children/towards?node={EXAMPLE_FAULT}", f"/flow/towards?node={EXAMPLE_FAULT}"):
             self.assertTrue(service.get(f"{base}/graphs/0/0{route}"), route)
         self.assertTrue(service.get(f"{base}/redump")["files"])
         reply = service.send("GET", base, headers={"Accept-Encoding": "gzip"})

@@ -4,7 +4,7 @@ import { handleKey } from './state/commands';
 import { noticeOtherEdits } from './state/matching';
 import { language, theme, token } from './state/preferences';
 import { jumps } from './state/selection';
-import { completeView, session, startSession } from './state/session';
+import { completeView, startSession } from './state/session';
 import { followAddress } from './state/view';
 import { App } from './views/App';
 
@@ -20,9 +20,7 @@ effect(() => {
   document.documentElement.lang = language.value === 'zh' ? 'zh-CN' : 'en';
 });
 
-addEventListener('keydown', (event) => {
-  if (session.value.phase !== 'home') handleKey(event);
-});
+addEventListener('keydown', handleKey);
 addEventListener('focus', noticeOtherEdits);
 
 const root = document.getElementById('app');

@@ -45,6 +45,19 @@ test('filters live in the address, and the keyboard opens a comparison', async (
   await expect(rowsOf(page)).toHaveCount(3);
 });
 
+test('the help sheet lists the keys that work here', async ({ page, service }) => {
+  await page.goto(service.url);
+  await expect(page.getByText('No comparisons yet')).toBeVisible();
+  await page.keyboard.press('?');
+  await expect(page.getByRole('dialog')).toContainText(/previous comparison↓↑JK.*Search\/.*New comparisonN/);
+  await expect(page.getByRole('dialog')).not.toContainText('suspect');
+  await page.keyboard.press('n');
+  await page.keyboard.press('Escape');
+  await expect(page.getByRole('dialog')).toHaveCount(0);
+  await page.keyboard.press('/');
+  await expect(page.locator('#find')).toBeFocused();
+});
+
 test('the form takes an upload and a folder, and says what is wrong', async ({
   page,
   service,

@@ -74,6 +74,19 @@ test('an API graph is filtered by name, and a bad pattern is explained', async (
   await expect(page.getByText('1 passes')).toBeVisible();
 });
 
+test('the graph dims what the op filter leaves out', async ({ page, view, ui, scratch }) => {
+  await view(...story(scratch('runs')));
+  await page.keyboard.press('g');
+  await page.getByRole('button', { name: 'Filter by op' }).click();
+  await page.getByLabel('Op types').fill('MatMul');
+  await page.keyboard.press('Enter');
+  await expect(ui.box('Target', CAST)).toHaveCSS('opacity', '0.25');
+  await expect(ui.box('Target', 'Default/network-Net/')).toHaveCSS('opacity', '1');
+  await expect(ui.box('Golden', MATMUL)).not.toHaveClass(/dimmed/);
+  await page.getByRole('button', { name: 'Filter by op' }).click();
+  await expect(page.locator('.box.dimmed')).toHaveCount(0);
+});
+
 test('the suspects or one node can be dumped again', async ({ page, view, ui, scratch }) => {
   await view(...EXAMPLE);
   await page.getByRole('button', { name: 'Dump the suspects again' }).click();

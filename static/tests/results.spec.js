@@ -23,6 +23,44 @@ test('a module too tall for any element scrolls to its last child', async ({ pag
   expect(Math.max(...sizes)).toBeLessThan(200_000);
 });
 
+test('a node 150 modules deep takes a few requests, not one for each', async ({
+  page,
+  view,
+  ui,
+  scratch,
+}) => {
+  let tower = chain(3, { 1: { gain: NaN } });
+  for (let level = 150; level > 0; level--)
+    tower = [{ name: `Module.l${level}.Nest.forward.0`, calls: tower }];
+  let requests = 0;
+  page.on('request', () => requests++);
+  await view(writeRun(scratch('t'), tower));
+  await expect(ui.selectedRow).toHaveText(/152Torch.add.1.forward/);
+  await page.keyboard.press('j');
+  await expect(page).toHaveURL(/open=/);
+  await page.reload();
+  await expect(ui.selectedRow).toBeInViewport();
+  await page.keyboard.press('g');
+  await ui.box('Target', 'Torch.add.0.forward').click();
+  await expect(ui.box('Target', 'Torch.add.0.forward')).toHaveAttribute('aria-current', 'true');
+  expect(requests).toBeLessThan(40);
+});
+
+test('long names keep the end that tells them apart', async ({ view, ui, scratch }) => {
+  const name = `Module.${'wrapped.'.repeat(60)}layer7.MLP.forward.0`;
+  await view(writeRun(scratch('t'), [{ ...chain(1)[0], name }]));
+  const visible = await ui.row(name).locator('.name').boundingBox();
+  const path = await ui.row(name).locator('.name b').boundingBox();
+  expect(path.x + path.width).toBeLessThan(visible.x + visible.width);
+});
+
+test('a right click opens the menu anywhere on a row', async ({ page, view, ui }) => {
+  await view(...EXAMPLE);
+  await ui.rows.first().locator('.standing').click({ button: 'right' });
+  await expect(page.getByRole('menu')).toBeVisible();
+  await expect(ui.rows.first()).toHaveAttribute('aria-selected', 'true');
+});
+
 test('one run alone opens on the origin of its NaN', async ({ page, view, ui, scratch }) => {
   await view(writeRun(scratch('t'), chain(10, { 4: { gain: NaN } })));
   await expect(ui.verdict).toContainText('NaN or Inf found');

@@ -18,6 +18,7 @@ import type {
   SearchQuery,
   State,
   TreeFilter,
+  Waypoint,
 } from './types';
 
 function pageOf<Item>(items: Item[], { offset, limit }: Range): Page<Item> {
@@ -119,6 +120,15 @@ class ExcerptGraph implements GraphSource {
     return { ...detail, row: this.counted(detail.row, filter), path };
   }
 
+  async childrenTowards(ref: NodeRef, filter: TreeFilter): Promise<Waypoint[]> {
+    const { path } = await this.node(ref, filter);
+    return path.map((step, depth) => {
+      const parent = path[depth - 1];
+      const total = this.rowsBelow(parent ? keyOf(parent) : ROOT_KEY, filter).length;
+      return { ...step, siblings: { total, offset: 0, items: [] } };
+    });
+  }
+
   /** An export holds one page of a module's flow, and gives it whatever was asked. */
   async flow(parent: NodeRef): Promise<Flow> {
     const flow = this.data.flows[keyOf(parent)];
@@ -174,6 +184,7 @@ function absentGraph(place: Place, rows: number): GraphSource {
     excerpt: { kept: 0, total: rows },
     omittedBelow: () => 0,
     children: leftOut,
+    childrenTowards: leftOut,
     node: leftOut,
     flow: leftOut,
     search: leftOut,

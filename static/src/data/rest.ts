@@ -84,9 +84,12 @@ export function restSource(client: Client, id: string, summary: Summary): Result
       excerpt: null,
       omittedBelow: () => 0,
       children: (parent, filter, range) => get(`${base}/children`, { ...parent, ...filter, ...range }),
+      childrenTowards: ({ side, node }, filter, limit) =>
+        get(`${base}/children/towards`, { side, node, ...filter, limit }),
       node: ({ side, node }, filter, slotOffset) =>
         get(`${base}/node`, { side, node, ...filter, slot_offset: slotOffset }),
       flow: (parent, query) => get(`${base}/flow`, { ...parent, ...query }),
+      flowsTowards: (ref, query) => get(`${base}/flow/towards`, { ...ref, ...query }),
       search: (query, range) => get(`${base}/search`, { ...query, ...range }),
       ops: () => get(`${base}/ops`),
       sift: (filter) => get(`${base}/sifting`, filter),

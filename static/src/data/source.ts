@@ -20,6 +20,7 @@ import type {
   Sifting,
   Summary,
   TreeFilter,
+  Waypoint,
 } from './types';
 
 export interface Range {
@@ -27,7 +28,7 @@ export interface Range {
   limit: number;
 }
 
-export interface FlowQuery {
+export interface FlowQuery extends OpFilter {
   limit: number;
   offset?: number;
   around?: string;
@@ -58,8 +59,11 @@ export interface GraphSource {
   /** How many of the row's children were left out. */
   omittedBelow(row: Row): number;
   children(parent: NodeRef, filter: TreeFilter, range: Range): Promise<Page<Row>>;
+  childrenTowards(ref: NodeRef, filter: TreeFilter, limit: number): Promise<Waypoint[]>;
   node(ref: NodeRef, filter: TreeFilter, slotOffset?: number): Promise<NodeDetail>;
   flow(parent: NodeRef, query: FlowQuery): Promise<Flow>;
+  /** By depth; it may end early. Absent where asking for each is no slower. */
+  flowsTowards?(ref: NodeRef, query: FlowQuery): Promise<Flow[]>;
   search(query: SearchQuery, range: Range): Promise<Page<Hit>>;
   ops(): Promise<OpCount[]>;
   /** Absent where ops cannot be filtered, as in an HTML export. */

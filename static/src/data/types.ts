@@ -310,6 +310,13 @@ export interface NodeDetail {
   golden: SideDetail | null;
 }
 
+/** GET G/children/towards?node&side gives one for each step of the node's path. Far above the node, `siblings` has a
+ * total but no items. */
+export interface Waypoint extends NodeRef {
+  index: number | null;
+  siblings: Page<Row>;
+}
+
 export interface FlowNode {
   node: NodeBrief;
   state: State;
@@ -318,6 +325,8 @@ export interface FlowNode {
   partner: string | null;
   /** The target boundary node of its fused group. */
   group: string | null;
+  /** Neither it nor anything in it passes the op filter. */
+  filtered_out?: true;
 }
 
 /** `from` and `to` are positions among the module's children; -1 is the module's own input or output. */
@@ -329,7 +338,7 @@ export interface FlowEdge {
 }
 
 /** GET G/flow?node&side&micro_step: a page of one side's children, and the inferred edges within that page.
- * `around=NAME` picks the page that holds that child. */
+ * `around=NAME` picks the page that holds that child. G/flow/towards gives a list of them. */
 export interface Flow extends Page<FlowNode> {
   edges: FlowEdge[];
 }

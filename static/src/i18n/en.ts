@@ -14,6 +14,8 @@ export interface Grounds {
 const counted = (count: number, noun: string) => `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
 export const en = {
+  /** A problem, notice or error as the engine words it. */
+  message: (english: string) => english,
   reason: ({ reason }: Grounds) => reason.charAt(0).toUpperCase() + reason.slice(1),
   kernel: kernelEn,
   side: { target: 'Target', golden: 'Golden' },
@@ -291,6 +293,7 @@ export const en = {
   mouse:
     'In the graph, drag or scroll to pan, Ctrl and scroll to zoom, and double-click to open a module. Right-click any node for more.',
   keyGroup: {
+    home: 'Comparisons',
     job: 'Steps and ranks',
     heatMap: 'Heat map',
     move: 'Move',
@@ -301,6 +304,8 @@ export const en = {
   },
   command: {
     ...jobEn.command,
+    comparison: 'Next or previous comparison',
+    create: 'New comparison',
     down: 'Next or previous row',
     page: 'A page down or up',
     ends: 'First or last row',

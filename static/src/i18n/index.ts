@@ -10,5 +10,5 @@ export function t(): Messages {
 
 export function describeError(error: unknown): string {
   if (error instanceof SourceError && error.failure !== 'refused') return t().failure[error.failure];
-  return error instanceof Error ? error.message : String(error);
+  return error instanceof Error ? t().message(error.message) : String(error);
 }

@@ -1,10 +1,12 @@
 import { jobZh } from './job';
 import { formatCount } from '../model/format';
 import type { Messages } from './en';
+import { chineseMessage } from './zh-messages';
 import { chineseReason } from './zh-reasons';
 import { kernelZh } from './kernel';
 
 export const zh: Messages = {
+  message: (english) => chineseMessage(english) ?? english,
   reason: chineseReason,
   kernel: kernelZh,
   side: { target: '调试侧', golden: '标杆侧' },
@@ -272,6 +274,7 @@ export const zh: Messages = {
   legend: '图例',
   mouse: '在图中，拖动或滚动可平移，按住 Ctrl 滚动可缩放，双击可展开模块。右键点击任意节点可查看更多操作。',
   keyGroup: {
+    home: '比对记录',
     job: 'Step 与 rank',
     heatMap: '热力图',
     move: '移动',
@@ -282,6 +285,8 @@ export const zh: Messages = {
   },
   command: {
     ...jobZh.command,
+    comparison: '下一个或上一个比对',
+    create: '新建比对',
     down: '下一行或上一行',
     page: '向下或向上翻页',
     ends: '第一行或最后一行',

@@ -2,8 +2,8 @@
 // finding a line costs the same whether a module has ten children or a million.
 import { type Key, ROOT_KEY, keyOf, keyOfRow, refOfKey } from '../data/address';
 import type { GraphSource } from '../data/source';
-import type { NodeRef, Row, TreeFilter } from '../data/types';
-import { PagedList } from './paged';
+import type { NodeRef, Page, Row, TreeFilter } from '../data/types';
+import { PAGE_SIZE, PagedList } from './paged';
 
 interface Position {
   parent: Key;
@@ -14,7 +14,7 @@ interface Position {
 /** An open row, or the root. */
 export interface Branch {
   key: Key;
-  row: Row | undefined;
+  parent?: Branch;
   index: number;
   depth: number;
   rows: PagedList<Row>;
@@ -41,7 +41,10 @@ export class Shape {
   }
 
   private measure(branch: Branch): number {
-    if (branch !== this.root) this.open.add(branch.key);
+    if (branch.parent) {
+      this.open.add(branch.key);
+      branch.depth = branch.parent.depth + 1;
+    }
     branch.branches.sort((a, b) => a.index - b.index);
     branch.lines = branch.branches.reduce((sum, child) => sum + this.measure(child), branch.rows.total ?? 0);
     return branch.lines;
@@ -87,63 +90,59 @@ export class Outline {
     private readonly onError: (error: unknown) => void,
   ) {}
 
+  private notePositions(parent: Key, page: Page<Row>): Page<Row> {
+    page.items.forEach((row, at) => this.positions.set(keyOfRow(row), { parent, index: page.offset + at }));
+    return page;
+  }
+
   private rowsOf(parent: Key): PagedList<Row> {
     let list = this.lists.get(parent);
     if (!list) {
-      list = new PagedList(async (range) => {
-        const page = await this.graph.children(refOfKey(parent), this.filter, range);
-        page.items.forEach((row, at) =>
-          this.positions.set(keyOfRow(row), { parent, index: page.offset + at }),
-        );
-        return page;
-      }, this.onError);
+      list = new PagedList(
+        async (range) =>
+          this.notePositions(parent, await this.graph.children(refOfKey(parent), this.filter, range)),
+        this.onError,
+      );
       this.lists.set(parent, list);
     }
     return list;
   }
 
-  /** The positions from the root down to a node's row. Empty for a name that the graph does not have. */
-  private async pathTo(key: Key): Promise<Position[]> {
-    let last = key;
-    if (!this.positions.has(key)) {
-      const detail = await this.graph.node(refOfKey(key), this.filter).catch(() => null);
-      last = ROOT_KEY;
-      for (const step of detail?.path ?? []) {
-        this.positions.set(keyOf(step), { parent: last, index: step.index });
-        last = keyOf(step);
-      }
+  /** Learns where a node's row is, and returns that row's key. A name that the graph lacks gives the root's. */
+  private async find(key: Key): Promise<Key> {
+    if (this.positions.has(key)) return key;
+    const way = await this.graph.childrenTowards(refOfKey(key), this.filter, PAGE_SIZE).catch(() => []);
+    let parent = ROOT_KEY;
+    for (const step of way) {
+      this.rowsOf(parent).add(this.notePositions(parent, step.siblings));
+      this.positions.set(keyOf(step), { parent, index: step.index });
+      parent = keyOf(step);
     }
-    const path: Position[] = [];
-    for (let at = this.positions.get(last); at; at = this.positions.get(at.parent)) path.unshift(at);
-    return path;
+    return parent;
   }
 
   /** Opens the pinned rows and those above the selection, and loads what is needed to count their lines. */
   async shape(pinned: readonly Key[], selection: NodeRef | null): Promise<Shape> {
-    const [path] = await Promise.all([
-      selection ? this.pathTo(keyOf(selection)) : [],
-      ...pinned.map((key) => this.pathTo(key)),
+    // Most pinned rows lie on the way to one of these two.
+    const [selected] = await Promise.all([
+      selection ? this.find(keyOf(selection)) : ROOT_KEY,
+      ...pinned.slice(-1).map((key) => this.find(key)),
     ]);
-    const wanted = new Map(path.map(({ parent, index }) => [parent, index]));
+    await Promise.all(pinned.map((key) => this.find(key)));
+    const path: Position[] = [];
+    for (let at = this.positions.get(selected); at; at = this.positions.get(at.parent)) path.unshift(at);
+
     const branches = new Map<Key, Branch>();
-
-    await Promise.all(
-      [...new Set([ROOT_KEY, ...wanted.keys(), ...pinned])].map(async (key) => {
-        const { parent, index } = this.positions.get(key) ?? { index: null };
-        if (key !== ROOT_KEY && index === null) return;
-        const rows = this.rowsOf(key);
-        const [row] = await Promise.all([
-          parent && index !== null ? this.rowsOf(parent).fetch(index) : undefined,
-          rows.total === undefined || wanted.has(key) ? rows.fetch(wanted.get(key) ?? 0) : undefined,
-        ]);
-        branches.set(key, { key, row, index: index ?? 0, depth: 0, rows, branches: [], lines: 0 });
-      }),
-    );
-
+    for (const key of new Set([ROOT_KEY, ...path.map(({ parent }) => parent), ...pinned])) {
+      const index = key === ROOT_KEY ? 0 : (this.positions.get(key)?.index ?? null);
+      if (index !== null)
+        branches.set(key, { key, index, depth: 0, rows: this.rowsOf(key), branches: [], lines: 0 });
+    }
+    await Promise.all([...branches.values()].map(({ rows }) => rows.total ?? rows.fetch(0)));
     for (const branch of branches.values()) {
-      let above = this.positions.get(branch.key);
-      if (above && branch.rows.total) branches.get(above.parent)?.branches.push(branch);
-      for (; above; above = this.positions.get(above.parent)) branch.depth++;
+      const above = this.positions.get(branch.key);
+      branch.parent = above && branches.get(above.parent);
+      if (branch.rows.total) branch.parent?.branches.push(branch);
     }
     return new Shape(branches.get(ROOT_KEY) as Branch, selection, path);
   }

@@ -3,7 +3,7 @@ import { type Signal, signal } from '@preact/signals';
 import type { Range } from '../data/source';
 import type { Page } from '../data/types';
 
-const PAGE_SIZE = 100;
+export const PAGE_SIZE = 100;
 
 interface Slot<Item> {
   items: Signal<Item[] | undefined>;
@@ -47,6 +47,13 @@ export class PagedList<Item> {
       this.pages.set(offset, slot);
     }
     return slot;
+  }
+
+  /** Takes a page that came with another answer, or only its total if it has no items. */
+  add({ total, offset, items }: Page<Item>): void {
+    this.total = total;
+    if (items.length && !this.pages.has(offset))
+      this.pages.set(offset, { items: signal(items), loaded: Promise.resolve() });
   }
 
   /** For views: undefined at first, and the view is drawn again when the item has come. */

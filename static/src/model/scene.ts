@@ -1,7 +1,7 @@
 // One side's graph as nested boxes. Only open modules are fetched and laid out, one page of children each.
 import { type Key, ROOT_NAME, keyOf, otherSide } from '../data/address';
 import { type GraphSource, SourceError } from '../data/source';
-import type { Flow, FlowEdge, FlowNode, Side } from '../data/types';
+import type { Flow, FlowEdge, FlowNode, Side, TreeFilter } from '../data/types';
 import { type NameParts, formatDuration, isOff, nameParts, numberOf } from './format';
 import { type Block, type Rect, type Route, type Size, layOut } from './layout';
 
@@ -43,7 +43,11 @@ export interface Box extends Rect, Block {
   contents: Contents | null;
 }
 
+export type SceneFilter = Omit<TreeFilter, 'differences'>;
+
 export interface Scene {
+  graph: GraphSource;
+  filter: SceneFilter;
   root: Contents;
   /** Every box by name, outer ones first, with its place in the whole scene. */
   placed: Map<string, { box: Box; rect: Rect; outer: Rect | null }>;
@@ -55,7 +59,7 @@ export interface SceneRequest {
   graph: GraphSource;
   side: Side;
   inStep: boolean;
-  microStep: number | undefined;
+  filter: SceneFilter;
   pinned: ReadonlySet<Key>;
   /** The names from a child of the root down to the node that must be shown. */
   reveal: string[];
@@ -63,6 +67,13 @@ export interface SceneRequest {
   pages: ReadonlyMap<Key, number>;
   /** A module keeps the page that it had here, unless there is a reason to turn it. */
   previous: Scene | undefined;
+}
+
+interface Building extends SceneRequest {
+  /** The previous scene's flows still hold. */
+  reuses: boolean;
+  /** By depth, the flows that lead to the node to reveal, as far as they were fetched ahead. */
+  way: Flow[];
 }
 
 function shortLabel({ before, main, after }: NameParts, parented: boolean): NameParts {
@@ -83,20 +94,23 @@ function heatOf(edge: FlowEdge, witness: FlowNode | undefined): Heat {
   return error < 0.01 ? 'small' : 'large';
 }
 
-async function loadFlow(request: SceneRequest, node: string, keys: Key[], depth: number): Promise<Flow> {
+async function loadFlow(request: Building, node: string, keys: Key[], depth: number): Promise<Flow> {
   const { graph, side, reveal, previous, pages } = request;
   const ask = (where: { offset: number } | { around: string }) =>
-    graph.flow({ side, node }, { limit: FLOW_PAGE, micro_step: request.microStep, ...where });
+    graph.flow({ side, node }, { limit: FLOW_PAGE, ...request.filter, ...where });
   const shown = (depth === 0 ? previous?.root : previous?.placed.get(node)?.box.contents)?.flow;
   const turned = keys.map((key) => pages.get(key)).find((offset) => offset !== undefined);
   const around = depth === 0 || reveal[depth - 1] === node ? reveal[depth] : undefined;
   const holds = (flow?: Flow) => !around || flow?.items.some((item) => item.node.name === around);
+  const ahead = around ? request.way[depth] : undefined;
 
   if (turned !== undefined || holds(shown)) {
-    const flow = await ask({ offset: turned ?? shown?.offset ?? 0 });
+    const offset = turned ?? shown?.offset ?? 0;
+    const known = [request.reuses ? shown : undefined, ahead].find((flow) => flow?.offset === offset);
+    const flow = known ?? (await ask({ offset }));
     if (flow.items.length && (turned !== undefined || holds(flow))) return flow;
   }
-  return ask(around ? { around } : { offset: 0 });
+  return ahead ?? ask(around ? { around } : { offset: 0 });
 }
 
 /** A module whose children an HTML export left out opens on their number. */
@@ -106,12 +120,7 @@ function leftOut(error: unknown, total: number): Flow {
   throw error;
 }
 
-async function buildBox(
-  request: SceneRequest,
-  item: FlowNode,
-  parentPath: string,
-  depth: number,
-): Promise<Box> {
+async function buildBox(request: Building, item: FlowNode, parentPath: string, depth: number): Promise<Box> {
   const { side, inStep, pinned, reveal } = request;
   const { name, children, path } = item.node;
   const keys = [keyOf({ side, node: name })];
@@ -145,7 +154,7 @@ async function buildBox(
 }
 
 async function buildContents(
-  request: SceneRequest,
+  request: Building,
   flow: Flow,
   keys: Key[],
   path: string,
@@ -185,12 +194,23 @@ export function originOf(contents: Contents, outer: Size | null): { x: number; y
   };
 }
 
-export async function buildScene(request: SceneRequest): Promise<Scene> {
+/** Fetches the whole way down at once: one module after another would take a round trip for each level. */
+async function prepare(request: SceneRequest): Promise<Building> {
+  const { graph, side, filter, reveal, previous } = request;
+  const reuses = previous?.graph === graph && previous.filter === filter;
+  const node = reveal.at(-1);
+  const hidden = node !== undefined && !(reuses && previous.placed.has(node));
+  const way = hidden ? await graph.flowsTowards?.({ side, node }, { limit: FLOW_PAGE, ...filter }) : [];
+  return { ...request, reuses, way: way ?? [] };
+}
+
+export async function buildScene(asked: SceneRequest): Promise<Scene> {
+  const request = await prepare(asked);
   const rootKeys = [request.side, ...(request.inStep ? [otherSide(request.side)] : [])].map((side) =>
     keyOf({ side, node: ROOT_NAME }),
   );
   const root = await buildContents(request, await loadFlow(request, ROOT_NAME, rootKeys, 0), rootKeys, '', 0);
-  const scene: Scene = { root, placed: new Map(), open: [] };
+  const scene: Scene = { graph: request.graph, filter: request.filter, root, placed: new Map(), open: [] };
 
   function place(contents: Contents, outer: Rect | null): void {
     const origin = originOf(contents, outer);

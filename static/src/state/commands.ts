@@ -3,13 +3,14 @@ import { signal } from '@preact/signals';
 import type { Messages } from '../i18n/en';
 import { moveCameras } from './camera';
 import { resetChart, zoomChartOnSelection } from './chart';
+import { focusFind, formShown, mayWrite, moveInList } from './home';
 import { moveInJob } from './job';
 import { matchPicks, pickSelected, undoEdit, unmatchSelected } from './matching';
 import { showSelectedPictures } from './pictures';
 import { chartShown, toggleLanguage, toggleTheme } from './preferences';
 import { stepHit } from './search';
 import { FRESH_CAMERAS, goToPartner, goToPlace, goUpstream, stepSuspect } from './selection';
-import { graph, graphSummary, isJob, summary } from './session';
+import { graph, graphSummary, isJob, session, summary } from './session';
 import { complain, copyText } from './toast';
 import { goToFirstPeer, traceBack } from './trace';
 import { closeOrLeave, closeOthers, moveSelection, openOrEnter, toggleSelected } from './tree';
@@ -49,7 +50,30 @@ export interface KeyGroup {
   commands: Partial<Record<keyof Messages['command'], Binding[]>>;
 }
 
-export const KEY_GROUPS: KeyGroup[] = [
+const PAGE_COMMANDS: KeyGroup['commands'] = {
+  theme: [['T', toggleTheme]],
+  language: [['L', toggleLanguage]],
+  help: [['?', () => toggle(helpShown)]],
+};
+
+const homeKeys = (): KeyGroup[] => [
+  {
+    name: 'home',
+    commands: {
+      comparison: [
+        ['ArrowDown', () => moveInList(1)],
+        ['ArrowUp', () => moveInList(-1)],
+        ['j', () => moveInList(1)],
+        ['k', () => moveInList(-1)],
+      ],
+      search: [['/', focusFind]],
+      ...(mayWrite.value && { create: [['n', () => (formShown.value = true)]] }),
+    },
+  },
+  { name: 'show', commands: PAGE_COMMANDS },
+];
+
+const RESULT_KEYS: KeyGroup[] = [
   {
     name: 'investigate',
     commands: {
@@ -174,12 +198,15 @@ export const KEY_GROUPS: KeyGroup[] = [
         ['z', zoomChartOnSelection],
         ['Z', resetChart],
       ],
-      theme: [['T', toggleTheme]],
-      language: [['L', toggleLanguage]],
-      help: [['?', () => toggle(helpShown)]],
+      ...PAGE_COMMANDS,
     },
   },
 ];
+
+/** Those of the screen that is shown. */
+export function keyGroups(): KeyGroup[] {
+  return session.value.phase === 'home' ? homeKeys() : RESULT_KEYS;
+}
 
 const FIELDS = 'input:not([type=checkbox]), select';
 
@@ -203,7 +230,8 @@ export function handleKey(event: KeyboardEvent): void {
   const typed = event.getModifierState('AltGraph');
   if (event.altKey && !typed) return;
   const pressed = (event.ctrlKey || event.metaKey) && !typed ? `Ctrl+${event.key}` : event.key;
-  const binding = KEY_GROUPS.filter((group) => group.applies?.() ?? true)
+  const binding = keyGroups()
+    .filter((group) => group.applies?.() ?? true)
     .flatMap((group) => Object.values(group.commands).flat())
     .find(([key]) => key === pressed);
   if (!binding) return;

@@ -1,5 +1,6 @@
 // What the home page lists, and the ways to and from it.
-import { signal } from '@preact/signals';
+import { computed, signal } from '@preact/signals';
+import { session } from './session';
 import { type ViewChange, navigate, view } from './view';
 
 export const PAGE_SIZE = 25;
@@ -38,17 +39,15 @@ export function linkTo(id: string): string {
   return `#comparison=${encodeURIComponent(id)}`;
 }
 
-const FIELDS = 'input, select, textarea';
-
-export function handleHomeKey(event: KeyboardEvent, mayWrite: boolean): void {
-  if (event.ctrlKey || event.metaKey || event.altKey || formShown.value) return;
-  if (event.target instanceof Element && event.target.matches(FIELDS)) return;
-  const links = [...document.querySelectorAll<HTMLElement>('.jobs tbody th a')];
-  const at = links.findIndex((link) => link.closest('tr')?.contains(document.activeElement));
-  if (event.key === '/') document.getElementById('find')?.focus();
-  else if (event.key === 'n' && mayWrite) formShown.value = true;
-  else if (event.key === 'j' || event.key === 'ArrowDown') links[at + 1]?.focus();
-  else if (event.key === 'k' || event.key === 'ArrowUp') links[at - 1]?.focus();
-  else return;
-  event.preventDefault();
+export function focusFind(): void {
+  document.getElementById('find')?.focus();
 }
+
+export function moveInList(by: 1 | -1): void {
+  const links = [...document.querySelectorAll<HTMLElement>('.jobs tbody th a')];
+  links[links.findIndex((link) => link.closest('tr')?.contains(document.activeElement)) + by]?.focus();
+}
+
+export const mayWrite = computed(
+  () => session.value.phase === 'home' && session.value.server.role !== 'reader',
+);

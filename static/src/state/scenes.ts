@@ -5,7 +5,7 @@ import { type Box, type Contents, FLOW_PAGE, type Scene, buildScene } from '../m
 import { cameras } from './camera';
 import { resource } from './resource';
 import { jumps, selectShown, selected, setOpen } from './selection';
-import { graph, single, treeFilter } from './session';
+import { graph, sceneFilter, single, treeFilter } from './session';
 import { changeView, view } from './view';
 
 export interface Shown {
@@ -40,7 +40,7 @@ function load(side: Side): Promise<Shown> | null {
     graph: current,
     side,
     inStep: !view.apart.value,
-    microStep: view.micro.value,
+    filter: sceneFilter.value,
     pinned: new Set(view.open.value),
     pages: turnedPages(),
     previous: cameras[side].scene,
@@ -53,7 +53,7 @@ function load(side: Side): Promise<Shown> | null {
   return (async () => {
     const node = await asked;
     const step = (node?.row[side] ?? node?.row.target ?? node?.row.golden)?.micro_step;
-    const reveal = (request.microStep ?? step) === step ? await namesToReveal(node, side) : [];
+    const reveal = (request.filter.micro_step ?? step) === step ? await namesToReveal(node, side) : [];
     return { scene: await buildScene({ ...request, reveal }), focus: reveal.at(-1), jump };
   })();
 }

@@ -45,10 +45,11 @@ export const opFilter = computed<OpFilter>(() => ({
   task_class: view.taskClass.value,
 }));
 
+export const sceneFilter = computed<TreeFilter>(() => ({ ...opFilter.value, micro_step: view.micro.value }));
+
 export const treeFilter = computed<TreeFilter>(() => ({
-  ...opFilter.value,
+  ...sceneFilter.value,
   differences: view.differences.value,
-  micro_step: view.micro.value,
 }));
 
 /** Opens on the answer: a view that names no graph or node gets the first suspect's. */

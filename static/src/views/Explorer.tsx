@@ -38,8 +38,8 @@ function Breadcrumbs(): JSX.Element {
       {above.slice(skipped).map((step, at) => (
         <>
           {skipped + at > 0 && <Icon name="right" />}
-          <button type="button" title={step.node} onClick={() => jumpTo(step)}>
-            {crumb(step.node, above[skipped + at - 1]?.node)}
+          <button type="button" class="cut-start" title={step.node} onClick={() => jumpTo(step)}>
+            <bdi dir="ltr">{crumb(step.node, above[skipped + at - 1]?.node)}</bdi>
           </button>
         </>
       ))}
@@ -93,7 +93,7 @@ export function Explorer(): JSX.Element {
           <Switch label={t().inStep} title={t().inStepHelp} on={!view.apart.value} onChange={setInStep} />
         )}
         <div class="button-row">
-          {mode === 'tree' && <OpFilterButton />}
+          {mode !== 'job' && <OpFilterButton />}
           <IconButton icon="fold" label={t().closeOthers} shortcut="X" onClick={closeOthers} />
           <IconButton
             icon="chart"
@@ -104,7 +104,7 @@ export function Explorer(): JSX.Element {
           />
         </div>
       </div>
-      {mode === 'tree' && <OpFilterBar />}
+      {mode !== 'job' && <OpFilterBar />}
       <HiddenSelection />
       <Content />
     </section>

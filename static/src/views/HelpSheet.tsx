@@ -2,7 +2,7 @@
 import type { JSX } from 'preact';
 import { t } from '../i18n';
 import type { Messages } from '../i18n/en';
-import { KEY_GROUPS, type KeyGroup, helpShown } from '../state/commands';
+import { type KeyGroup, helpShown, keyGroups } from '../state/commands';
 import { STATES } from '../state/view';
 import { Sheet } from './controls';
 import { Icon, StateIcon } from './icons';
@@ -77,7 +77,7 @@ export function HelpSheet(): JSX.Element | null {
   return (
     <Sheet title={t().help} onClose={() => (helpShown.value = false)}>
       <div class="help-keys">
-        {KEY_GROUPS.map((group) => (
+        {keyGroups().map((group) => (
           <Keys {...group} />
         ))}
       </div>

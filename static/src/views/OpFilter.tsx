@@ -1,4 +1,4 @@
-// Narrows the tree and the search to ops of some types, names or task class.
+// Narrows the tree and the search to ops of some types, names or task class, and dims the rest in the graph.
 import { computed, signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import type { TaskClass } from '../data/types';

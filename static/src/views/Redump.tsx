@@ -8,12 +8,12 @@ import { useResource } from '../state/resource';
 import { selected } from '../state/selection';
 import { graph, source } from '../state/session';
 import { copyText } from '../state/toast';
-import { Failure, IconButton, Loading, Tabs, showModal } from './controls';
+import { Failure, IconButton, Loading, Sheet, Tabs } from './controls';
 
 const TASKS = ['tensor', 'statistics', 'overflow'] as const;
 const asked = signal<RedumpQuery | null>(null);
 
-export function redumpSelected(): void {
+function redumpSelected(): void {
   const place = graph.value?.place;
   const node = selected.value?.node;
   if (place && node) asked.value = { task: 'tensor', node, at_step: place.step, at_rank: place.rank };
@@ -82,28 +82,21 @@ function Plan(): JSX.Element {
 export function RedumpDialog(): JSX.Element | null {
   const query = asked.value;
   if (!query) return null;
-  const close = () => (asked.value = null);
   return (
-    <dialog
-      ref={showModal}
-      class="help redump"
-      aria-label={t().kernel.redump}
-      onClose={close}
-      onClick={(event) => event.target === event.currentTarget && close()}
+    <Sheet
+      title={t().kernel.redump}
+      kind="redump"
+      tools={
+        <Tabs
+          kind="segments"
+          value={query.task}
+          options={TASKS.map((task) => [task, t().kernel.task[task]])}
+          onChange={(task) => (asked.value = { ...query, task })}
+        />
+      }
+      onClose={() => (asked.value = null)}
     >
-      <div tabIndex={-1} autofocus>
-        <header>
-          <h2 class="spring">{t().kernel.redump}</h2>
-          <Tabs
-            kind="segments"
-            value={query.task}
-            options={TASKS.map((task) => [task, t().kernel.task[task]])}
-            onChange={(task) => (asked.value = { ...query, task })}
-          />
-          <IconButton icon="close" label={t().close} onClick={close} />
-        </header>
-        <Plan />
-      </div>
-    </dialog>
+      <Plan />
+    </Sheet>
   );
 }

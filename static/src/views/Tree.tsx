@@ -56,18 +56,26 @@ function groupNote({ golden, rule }: Row, boundary: string): string {
   return t().kernel.fusedInto(boundary.startsWith(scopes) ? boundary.slice(scopes.length) : boundary);
 }
 
-function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JSX.Element {
-  const node = row[side];
-  const select = () => selectRow(row, side);
-  const events = {
-    onClick: select,
+function pointerEvents(row: Row, side: Side): JSX.HTMLAttributes<HTMLDivElement> {
+  return {
+    onClick: () => selectRow(row, side),
     onDblClick: () => toggleRow(row),
-    onContextMenu: (event: MouseEvent) => {
-      select();
+    onContextMenu: (event) => {
+      selectRow(row, side);
       openNodeMenu(event);
     },
   };
-  const indent = <span class="indent" style={{ width: Math.min(depth, MAX_INDENTS) * INDENT }} />;
+}
+
+function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JSX.Element {
+  const node = row[side];
+  const events = pointerEvents(row, side);
+  // Past the widest indent, a number tells the levels apart.
+  const indent = (
+    <span class="indent" style={{ width: Math.min(depth, MAX_INDENTS) * INDENT }}>
+      {depth > MAX_INDENTS && <i>{depth + 1}</i>}
+    </span>
+  );
 
   if (!node) {
     return (
@@ -119,7 +127,7 @@ function Cell({ row, parent, depth, open, side }: RowProps & { side: Side }): JS
 function Standing({ row }: { row: Row }): JSX.Element {
   const inside = worseInside(row);
   return (
-    <div class="standing" onClick={() => selectRow(row, 'target')}>
+    <div class="standing" {...pointerEvents(row, 'target')}>
       <StateIcon state={row.state} />
       {row.error !== null && !single.value && (
         <span class="error-figure">
@@ -166,7 +174,7 @@ function renderLine(shape: Shape, line: number): JSX.Element {
     <TreeRow
       key={keyOfRow(row)}
       row={row}
-      parent={branch.row}
+      parent={branch.parent?.rows.at(branch.index)}
       depth={branch.depth}
       index={index}
       siblings={branch.rows.total}

@@ -167,7 +167,7 @@ export function NodeName({ node, parentPath, narrow }: NodeNameProps): JSX.Eleme
   const [end = ''] = /(\.\d+)?\.(forward|backward|parameters_grad)(\.\d+)?$/.exec(after) ?? [];
   return (
     <span class="name" title={node.name}>
-      <span class={narrow || before ? 'cut-start' : undefined}>
+      <span class={narrow || before || main.length > after.length ? 'cut-start' : undefined}>
         <bdi dir="ltr">
           {before}
           <b>{main}</b>
@@ -260,16 +260,20 @@ export function Split({ direction, share, children: [first, second] }: SplitProp
 
 interface SheetProps {
   title: string;
+  /** A class, for a sheet with a look of its own. */
+  kind?: string;
   note?: string;
+  /** Controls for the header. */
+  tools?: ComponentChildren;
   onClose: () => void;
   children: ComponentChildren;
 }
 
-export function Sheet({ title, note, onClose, children }: SheetProps): JSX.Element {
+export function Sheet({ title, kind = '', note, tools, onClose, children }: SheetProps): JSX.Element {
   return (
     <dialog
       ref={showModal}
-      class="help"
+      class={`sheet ${kind}`}
       aria-label={title}
       onClose={onClose}
       onClick={(event) => event.target === event.currentTarget && onClose()}
@@ -278,6 +282,7 @@ export function Sheet({ title, note, onClose, children }: SheetProps): JSX.Eleme
         <header>
           <h2>{title}</h2>
           <code class="spring">{note}</code>
+          {tools}
           <IconButton icon="close" label={t().close} onClick={onClose} />
         </header>
         {children}

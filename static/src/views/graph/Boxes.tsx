@@ -60,7 +60,8 @@ function WireView({ side, wire, focus }: { side: Side; wire: Wire; focus: string
 
 interface BoxProps {
   side: Side;
-  box: Box /** Of the contents around it, in the whole scene. */;
+  box: Box;
+  /** Of the contents around it, in the whole scene. */
   top: number;
   focus: string | undefined;
 }
@@ -80,7 +81,7 @@ function BoxView({ side, box, top, focus }: BoxProps): JSX.Element {
   return (
     <g transform={`translate(${x} ${y})`}>
       <g
-        class={`box ${kind}${contents ? ' open' : ''}${box.blank ? ' blank' : ''}`}
+        class={`box ${kind}${contents ? ' open' : ''}${box.blank ? ' blank' : ''}${item.filtered_out ? ' dimmed' : ''}`}
         data-name={name}
         data-shaded={box.depth % 2 === 1}
         data-state={inside ?? item.state}

@@ -13,7 +13,7 @@ import {
   filter,
   filterQuery,
   formShown,
-  handleHomeKey,
+  mayWrite,
   reload,
   revision,
 } from '../../state/home';
@@ -101,7 +101,6 @@ function Pager({ page: { offset, total, items } }: { page: Page<Job> }): JSX.Ele
 }
 
 export function Home({ client, server }: { client: Client; server: ServerFacts }): JSX.Element {
-  const mayWrite = server.role !== 'reader';
   const { value, error, loading } = useResource(() => {
     void revision.value;
     return Promise.all([
@@ -109,10 +108,13 @@ export function Home({ client, server }: { client: Client; server: ServerFacts }
         `comparisons?${filterQuery(true)}&limit=${PAGE_SIZE}&offset=${view.skip.value ?? 0}`,
       ),
       client.json<Page<Point>>(`history?${filterQuery(false)}&limit=${HISTORY_LENGTH}`),
-      client.json<Label[]>('labels'),
     ]);
   });
-  const [jobs, history, labels = []] = value ?? [];
+  const { value: labels = [] } = useResource(() => {
+    void revision.value;
+    return client.json<Label[]>('labels');
+  });
+  const [jobs, history] = value ?? [];
   const busy = jobs?.items.some(isUnfinished);
   const filtered = view.label.value.length > 0 || view.find.value || view.outcome.value;
 
@@ -122,19 +124,13 @@ export function Home({ client, server }: { client: Client; server: ServerFacts }
     return () => clearTimeout(timer);
   }, [loading, busy, value, error]);
 
-  useEffect(() => {
-    const onKey = (event: KeyboardEvent) => handleHomeKey(event, mayWrite);
-    addEventListener('keydown', onKey);
-    return () => removeEventListener('keydown', onKey);
-  }, [mayWrite]);
-
   return (
     <main class="home">
       <div class="home-row">
         <h1>{words().comparisons}</h1>
         <span class="spring" />
         <Filters labels={labels} />
-        {mayWrite && (
+        {mayWrite.value && (
           <button
             type="button"
             class="button primary"

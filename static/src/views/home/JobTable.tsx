@@ -6,7 +6,7 @@ import { type Job, type ServerFacts, type Source, download, isUnfinished } from 
 import { t } from '../../i18n';
 import { words } from '../../i18n/home';
 import { formatError, formatShare, lastSegments } from '../../model/format';
-import { chooseLabel, linkTo, reload } from '../../state/home';
+import { chooseLabel, linkTo, mayWrite, reload } from '../../state/home';
 import { language } from '../../state/preferences';
 import { complain } from '../../state/toast';
 import { Empty, Select } from '../controls';
@@ -68,7 +68,7 @@ function Actions({ job, client, server }: RowProps): JSX.Element {
           }}
         />
       )}
-      {server.role !== 'reader' &&
+      {mayWrite.value &&
         (isUnfinished(job) ? (
           <button key="cancel" type="button" class="link" onClick={() => void send('/cancel', 'POST')}>
             {words().cancel}
@@ -101,7 +101,7 @@ function JobRow({ job, client, server }: RowProps): JSX.Element {
       </th>
       <td class="finding">
         <Progress job={job} />
-        {job.cancelled ? null : (job.error ?? <code>{job.first_suspect}</code>)}
+        {job.cancelled ? null : job.error ? t().message(job.error) : <code>{job.first_suspect}</code>}
       </td>
       <td>
         {Object.entries(job.labels)
@@ -167,7 +167,7 @@ export function JobStatus({ job }: { job: Job }): JSX.Element {
       <div class="job-status" role="status">
         <h1>{outcomeOf(job)}</h1>
         <Progress job={job} />
-        {!job.cancelled && <p>{job.error}</p>}
+        {!job.cancelled && job.error && <p>{t().message(job.error)}</p>}
         <a href="#">{words().home}</a>
       </div>
     </Empty>

@@ -144,7 +144,7 @@ export function NewComparison({ client, server }: Props): JSX.Element {
   }
 
   return (
-    <dialog class="help new-comparison" ref={showModal} aria-label={words().create} onClose={close}>
+    <dialog class="sheet new-comparison" ref={showModal} aria-label={words().create} onClose={close}>
       <form onSubmit={submit}>
         <h2>{words().create}</h2>
         {sides.map((side) => (

@@ -127,7 +127,7 @@ function History(): JSX.Element {
   }
 
   return (
-    <section class="history">
+    <section>
       <h2 class="list-head">
         <span class="spring">{t().edits}</span>
         <button type="button" class="link" disabled={!made.length || editing.value} onClick={undoEdit}>
@@ -153,7 +153,7 @@ function History(): JSX.Element {
         <input ref={chooser} type="file" accept=".config,.json" hidden onChange={onFile} />
       </h2>
       {made.length > 0 && (
-        <div class="history-list" style={{ height: Math.min(made.length, 4) * RESULT_HEIGHT }}>
+        <div class="edit-list" style={{ height: Math.min(made.length, 4) * RESULT_HEIGHT }}>
           <VirtualList
             role="listbox"
             label={t().edits}

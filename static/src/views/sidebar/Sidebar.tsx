@@ -82,7 +82,7 @@ function Verdict({ result }: { result: Summary }): JSX.Element {
       {result.problems.length > 0 && (
         <div class="problems scrolls">
           {result.problems.map((problem) => (
-            <p>{problem}</p>
+            <p>{t().message(problem)}</p>
           ))}
         </div>
       )}
@@ -98,7 +98,7 @@ function Verdict({ result }: { result: Summary }): JSX.Element {
         <details>
           <summary>{t().notices(result.notices.length)}</summary>
           {result.notices.map((notice) => (
-            <p>{notice}</p>
+            <p>{t().message(notice)}</p>
           ))}
         </details>
       )}
