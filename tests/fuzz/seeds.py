@@ -106,7 +106,7 @@ def vis_db_seeds(work):
                                   "FROM tb_nodes") for row in database.execute(f"SELECT {query}")]
         cells = [OVERRIDES[2], *("" if cell is None else str(cell) for row in rows for cell in row)]
         seeds.append("\x1e".join(cells).encode())
-        database.executescript("".join(f"DROP INDEX index{n};" for n in (1, 2, 4, 5, 6, 7)) +
+        database.executescript("".join(f"DROP INDEX IF EXISTS index{n};" for n in (1, 2, 4, 5, 6, 7)) +
                                "UPDATE tb_nodes SET input_data = ''; PRAGMA page_size = 512; VACUUM")
         database.close()
         seeds.append(path.read_bytes())
