@@ -140,18 +140,18 @@ class TreeTest(ViewerCase):
         tower = [api("silu")]
         for level in range(60):
             tower = [*(api("add", 50 * level + call) for call in range(49)), (module(f"level{level}"), tower)]
-        viewer = self.view(*self.toys(tower))
+        viewer = self.view(*self.toys([(module("top"), tower)]))
         path = viewer.ask("node", node=api("silu"))["path"]
         above = [ROOT, *(step["node"] for step in path)]
         way = viewer.ask("children/towards", node=api("silu"), limit=30)
         siblings = [step.pop("siblings") for step in way]
         self.assertEqual(way, path)
         self.assertEqual([(page["total"], len(page["items"])) for page in siblings],
-                         [(50, 0)] * 45 + [(50, 20)] * 15 + [(1, 1)])
+                         [(1, 0)] + [(50, 0)] * 45 + [(50, 20)] * 15 + [(1, 1)])
         self.assertEqual(siblings[-2], viewer.ask("children", node=above[-3], offset=30, limit=30))
         self.assertEqual(viewer.ask("flow/towards", node=api("silu"), side="golden", limit=40),
                          [viewer.ask("flow", node=node, side="golden", around=api("silu"), limit=40)
-                          for node in above[:50]])
+                          for node in above[:51]])
         hidden = viewer.ask("children/towards", node=api("silu"), differences="true")
         self.assertEqual({(step["index"], step["siblings"]["total"]) for step in hidden}, {(None, 0)})
 
