@@ -137,6 +137,15 @@ static void link_exchange(struct gathering *at, pg_side side, const pg_outlined_
         rule(at, own->exchange.node, PG_NONE, likeliest);
 }
 
+static void blame_earlier_fault(const struct gathering *at, uint32_t node)
+{
+    const pg_history *history = at->step->history;
+
+    PG_PUSH(at->links->rulings,
+            {node, PG_NONE, pg_pool_intern(&at->links->strings, pg_view_of(history->fault_node)),
+             history->fault_step, history->fault_rank, PG_INHERITED, PG_FINDING_INHERITED});
+}
+
 /* After a fault the weights differ. Without one, a young weight such as a bias is still as far off as the
  * noise in the gradients that made it. */
 static void rule_on_carry_over(const struct gathering *at, const pg_carry_over *carried)
@@ -152,9 +161,7 @@ static void rule_on_carry_over(const struct gathering *at, const pg_carry_over *
     if (sender != PG_NONE && reach_of(end_of(at->step, PG_TARGET, members[sender])) >= carried->error)
         rule(at, carried->node, PG_NONE, members[sender]);
     else if (history->fault_node)
-        PG_PUSH(at->links->rulings,
-                {carried->node, PG_NONE, pg_pool_intern(&at->links->strings, pg_view_of(history->fault_node)),
-                 history->fault_step, history->fault_rank, PG_INHERITED, PG_FINDING_INHERITED});
+        blame_earlier_fault(at, carried->node);
     else if (carried->finding == PG_FINDING_WEIGHT_DIFFERS && isfinite(carried->error) &&
              carried->error <= 4 * pg_error_excess * gradient_error)
         PG_PUSH(at->links->rulings,
@@ -216,6 +223,8 @@ pg_links *pg_links_for(const pg_step_links *step, uint32_t index)
             link_exchange(&at, side, own);
     PG_EACH (carried, at.outline->carry_overs)
         rule_on_carry_over(&at, carried);
+    for (uint32_t i = 0; step->history->fault_node && i < at.outline->faint_suspects.count; i++)
+        blame_earlier_fault(&at, at.outline->faint_suspects.at[i]);
     rule_on_replicas(&at);
     pg_map_free(&at.sent_here);
     return sorted(at.links);

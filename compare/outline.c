@@ -113,6 +113,9 @@ static void outline_carry_overs(pg_outline *outline, const pg_comparison *compar
             verdict->finding != PG_FINDING_CHOICE_FLIPS)
             PG_PUSH(outline->carry_overs, {node, payload_key(graph, slot), module_key(graph, node),
                                            verdict->input_error, verdict->finding});
+        else if (slot != PG_NONE && comparison->standing[PG_TARGET].at[node].state == PG_WARNING &&
+                 (verdict->finding == PG_FINDING_ERROR_JUMPS || verdict->finding == PG_FINDING_GAP))
+            PG_PUSH(outline->faint_suspects, node);
     }
 }
 
@@ -193,6 +196,7 @@ void pg_outline_free(pg_outline *outline)
     free(outline->exchanges[PG_TARGET].at);
     free(outline->exchanges[PG_GOLDEN].at);
     free(outline->carry_overs.at);
+    free(outline->faint_suspects.at);
     free(outline->weights.at);
     pg_map_free(&outline->gradient_errors);
     free(outline);

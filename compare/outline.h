@@ -37,6 +37,7 @@ typedef struct {
     pg_pool names;
     PG_VEC(pg_outlined_exchange) exchanges[PG_SIDE_COUNT];
     PG_VEC(pg_carry_over) carry_overs;
+    pg_ids faint_suspects;     /* warnings that weights a little off may have brought on */
     pg_map gradient_errors;    /* by module: the largest, as a float's bits */
     PG_VEC(pg_weight) weights; /* for one run alone */
     uint64_t gradient_group;   /* a key of the ranks that it sums most of its gradients with, or 0 */

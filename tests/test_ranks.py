@@ -186,6 +186,15 @@ class OneRanking(JobCase):
             ("Functional.linear.0.forward", "error", "weight-differs"),
         )
 
+    def test_a_faint_difference_after_a_fault_is_inherited_and_a_plain_one_is_not(self):
+        def job(*results):
+            return self.job(*([chain(("Torch.abs", [9.0], [result]))] for result in results))
+
+        for results, expected in (((2.0, 2.00003), [(1, "warning")]), ((2.2, 2.00003), [(0, "error")]),
+                                  ((2.2, 2.2), [(0, "error"), (1, "error")])):
+            suspects = summary("compare", job(*results), job(2.0, 2.0))["suspects"]
+            self.assertEqual([(suspect["step"], suspect["verdict"]) for suspect in suspects], expected)
+
     def test_recorded_faults_are_traced_to_their_rank_and_step(self):
         for target, golden, expected in (
             ("dp2-fp32-b-scale", "dp2-fp32-a", ("Functional.gelu.1.forward", 1, 1)),
