@@ -83,17 +83,6 @@ uint32_t *pg_map_at(pg_map *map, uint64_t key, uint32_t initial)
     return &map->entries.at[id].value;
 }
 
-void pg_map_clear(pg_map *map)
-{
-    if (map->index.mask > 63 + 8 * (size_t)map->index.count) {
-        free(map->index.cells);
-        map->index = (pg_index){0};
-    } else if (map->index.count) {
-        memset(map->index.cells, 0, ((size_t)map->index.mask + 1) * sizeof *map->index.cells);
-    }
-    map->index.count = map->entries.count = 0;
-}
-
 void pg_map_free(pg_map *map)
 {
     free(map->index.cells);

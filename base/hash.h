@@ -69,6 +69,5 @@ static inline uint32_t pg_map_hash(uint64_t key)
 uint32_t pg_map_get(const pg_map *map, uint64_t key); /* PG_NONE if absent */
 /* The value's place, valid until the next insertion. A new key starts with `initial`. */
 uint32_t *pg_map_at(pg_map *map, uint64_t key, uint32_t initial);
-void pg_map_clear(pg_map *map); /* costs no more than filling it did */
 void pg_map_free(pg_map *map);
 #endif

@@ -58,8 +58,6 @@ static inline pg_view pg_kernel_word(const pg_graph *graph, pg_span words, uint3
 
 /* Appends the name as dumps spell it: dots, slashes, backslashes and spaces become underscores. */
 void pg_flatten_name(pg_text *out, pg_view name);
-/* Appends a flattened name with the slashes put back between its scopes. */
-void pg_rebuild_name(pg_text *out, pg_view flattened);
 /* Appends the kernel's true name if a guide gave it, and else the rebuilt one. */
 void pg_kernel_full_name(pg_text *out, const pg_graph *graph, uint32_t node);
 /* Appends what the status of the kernel's overflow record means. */

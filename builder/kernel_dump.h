@@ -70,7 +70,6 @@ uint32_t pg_kernel_form(pg_kernel_dump *dump, pg_view dtype, pg_view format, pg_
 uint32_t pg_kernel_value(pg_kernel_dump *dump, const pg_value *value);
 /* Sets the launch's name and type. */
 void pg_name_launch(pg_launch *launch, pg_kernel_dump *dump, pg_view type, pg_view name);
-pg_string pg_flattened_string(pg_kernel_dump *dump, pg_view name);
 pg_role pg_role_named(pg_view word); /* input or output, in any case; else PG_ROLE_COUNT */
 
 /* kernel_files.c */

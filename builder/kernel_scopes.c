@@ -57,7 +57,8 @@ static bool peel(pg_text *out, pg_view *name, size_t (*scope)(pg_view))
     return true;
 }
 
-void pg_rebuild_name(pg_text *out, pg_view flattened)
+/* Appends a flattened name with the slashes put back between its scopes. */
+static void rebuild_name(pg_text *out, pg_view flattened)
 {
     bool rooted = false;
 
@@ -75,7 +76,7 @@ void pg_kernel_full_name(pg_text *out, const pg_graph *graph, uint32_t node)
     if (graph->kernels.at[node].true_name)
         pg_text_add_view(out, pg_graph_string(graph, graph->kernels.at[node].true_name));
     else
-        pg_rebuild_name(out, pg_graph_string(graph, pg_node_stem(graph, node)->name));
+        rebuild_name(out, pg_graph_string(graph, pg_node_stem(graph, node)->name));
 }
 
 uint32_t pg_add_kernel_node(pg_graph *graph, pg_kind kind, uint32_t stem)

@@ -16,7 +16,7 @@ void pg_flatten_name(pg_text *out, pg_view name)
     out->size += name.size;
 }
 
-pg_string pg_flattened_string(pg_kernel_dump *dump, pg_view name)
+static pg_string flattened_string(pg_kernel_dump *dump, pg_view name)
 {
     dump->scratch.size = 0;
     pg_flatten_name(&dump->scratch, name);
@@ -27,8 +27,8 @@ void pg_name_launch(pg_launch *launch, pg_kernel_dump *dump, pg_view type, pg_vi
 {
     bool swapped = pg_view_starts(type, "aclnn") && !pg_view_starts(name, "aclnn");
 
-    launch->name = pg_flattened_string(dump, swapped ? type : name);
-    launch->type = pg_flattened_string(dump, swapped ? name : type);
+    launch->name = flattened_string(dump, swapped ? type : name);
+    launch->type = flattened_string(dump, swapped ? name : type);
 }
 
 pg_role pg_role_named(pg_view word)

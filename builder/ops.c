@@ -181,12 +181,12 @@ uint32_t *pg_stem_traits(const pg_graph *graph)
     /* ReLU, LayerNorm and Dropout are what their names say; a module called Empty or Scatter need not be. */
     const uint32_t module_traits = PG_OP_GATES | PG_OP_CANCELS_BACK | PG_OP_RANDOM | PG_OP_LOSS | PG_OP_STEEP;
     uint32_t *traits = pg_alloc(graph->stems.count, sizeof *traits);
-    pg_map by_op = {0};
+    uint32_t *by_op = pg_alloc_ids(graph->strings.ends.count);
 
     for (uint32_t i = 0; i < graph->stems.count; i++) {
         const pg_stem *stem = &graph->stems.at[i];
         pg_view name = pg_graph_string(graph, stem->name);
-        uint32_t *known = pg_map_at(&by_op, stem->op, PG_NONE);
+        uint32_t *known = &by_op[stem->op];
 
         if (*known == PG_NONE)
             *known = (graph->kernels.count ? kernel_traits : pg_op_traits)(pg_graph_string(graph, stem->op));
@@ -194,7 +194,7 @@ uint32_t *pg_stem_traits(const pg_graph *graph)
         if (pg_is_communication(name))
             traits[i] |= PG_OP_COMMUNICATES;
     }
-    pg_map_free(&by_op);
+    free(by_op);
     return traits;
 }
 

@@ -58,8 +58,7 @@ TEST(a_pool_and_a_map_give_equal_keys_equal_ids)
         free(name);
     }
     assert_int_equal(pg_pool_find(&pool, pg_view_of("5000")), PG_NONE);
-    pg_map_clear(&map);
-    assert_int_equal(pg_map_get(&map, 1), PG_NONE);
+    assert_int_equal(pg_map_get(&map, 5000), PG_NONE);
     pg_pool_free(&pool);
     pg_map_free(&map);
 }
