@@ -38,6 +38,7 @@ static const struct {
     {PG_OP_STEEP, " softmax exp sigmoid tanh erf sin cos polar "},
     {PG_OP_NORMALISES_STEPS,
      " addcdiv foreachaddcdiv foreachdiv sign fusedadam fusedadamw applyadam applyadamw "},
+    {PG_OP_POWER, " pow "},
     {PG_OP_AVERAGES, " mean "},
     {PG_OP_LOSS, " crossentropy crossentropyloss nllloss mseloss l1loss smoothl1loss binarycrossentropy "
                  "binarycrossentropywithlogits bceloss bcewithlogitsloss "},

@@ -24,6 +24,7 @@ enum {
     PG_OP_SUMS_RANKS = 1 << 16,
     PG_OP_STEEP = 1 << 17, /* the absolute error of its input becomes the relative error of its result */
     PG_OP_NORMALISES_STEPS = 1 << 18, /* in an optimizer, makes a full step of a gradient however small */
+    PG_OP_POWER = 1 << 19,
 };
 
 /* Appends one spelling for all of Torch.add, Tensor.__radd__, Tensor.add_, Mint.add and Primitive.Add. */

@@ -120,6 +120,24 @@ static pg_level magnify(const pg_subject *subject, pg_level received)
                : received;
 }
 
+/* The backward of x ** n multiplies by a slope that is far steeper at the largest x than elsewhere, so a
+ * small error of the gradient there can make up the result's extreme. */
+static float growth_in_backward(const pg_subject *subject)
+{
+    const pg_graph *graph = subject->graph;
+    uint32_t twin = graph->nodes.at[subject->node].twin;
+
+    if (!(subject->traits & PG_OP_POWER) || twin == PG_NONE || graph->nodes.at[twin].slots.count < 3)
+        return backward_extreme_growth;
+    const pg_value *exponent = pg_slot_value(graph, graph->nodes.at[twin].slots.first + 1);
+    double n = graph->forms.at[exponent->form].kind == PG_SCALAR ? exponent->stats[PG_MAXIMUM] : 0;
+    double slope = n > 2 ? n * pow(argument_magnitude(&(pg_subject){graph, .node = twin}, 0), n - 1) : 0;
+    double growth = typical_share * slope * argument_magnitude(subject, 0) /
+                    largest_magnitude(pg_slot_value(graph, subject->slot));
+
+    return (float)fmin(fmax(growth, backward_extreme_growth), 8 * backward_extreme_growth);
+}
+
 pg_level pg_expected_level(const pg_subject *subject, pg_level received)
 {
     if (subject->graph->slots.at[subject->slot].data_name && subject->epsilon > 0)
@@ -141,10 +159,10 @@ pg_level pg_expected_level(const pg_subject *subject, pg_level received)
     float peak = PG_MAX(per_element, received.peak), averaged = peak * (float)PG_MIN(share, 1);
     float bulk = PG_MAX(received.bulk, averaged),
           spread = received.spread > 0 ? received.spread : per_element;
-    return pg_level_max((pg_level){bulk,
-                                   peak * (is_backward(subject) ? backward_extreme_growth : extreme_growth),
-                                   PG_MAX(spread, bulk) * spread_growth, peak * extreme_growth},
-                        floor);
+    return pg_level_max(
+        (pg_level){bulk, peak * (is_backward(subject) ? growth_in_backward(subject) : extreme_growth),
+                   PG_MAX(spread, bulk) * spread_growth, peak * extreme_growth},
+        floor);
 }
 
 float pg_room_after(pg_state cause)

@@ -144,6 +144,19 @@ class Noise(RunCase):
         self.assertEqual(self.compare(training(0.012), training(0.01))["verdict"], "pass")
         self.assertEqual(self.compare(training(2.4), training(2.0))["verdict"], "error")
 
+    def test_a_cubes_gradient_may_be_off_at_its_extreme_but_not_in_bulk(self):
+        def verdict(exponent, **fields):
+            def training(**fields):
+                dump = Run()
+                power = dump.api("Torch.pow", [half(96.0), (exponent,)], [half(800.0)])
+                dump.backward(power, [{**half(16.0), "Max": 1.016 if fields else 1.0}], [{**half(64.0), **fields}])
+                return dump
+
+            return self.compare(training(**fields), training())["verdict"]
+
+        self.assertEqual([verdict(3.0, Max=4.8), verdict(2.0, Max=4.8), verdict(3.0, Norm=70.0)],
+                         ["pass", "error", "error"])
+
     def test_masks_may_spell_minus_infinity_differently(self):
         def attention(least):
             norm = math.inf if least < -1e30 else -least
