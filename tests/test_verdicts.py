@@ -154,7 +154,7 @@ class Noise(RunCase):
 
             return self.compare(training(**fields), training())["verdict"]
 
-        self.assertEqual([verdict(3.0, Max=4.8), verdict(2.0, Max=4.8), verdict(3.0, Norm=70.0)],
+        self.assertEqual([verdict(3.0, Max=4.7), verdict(2.0, Max=4.7), verdict(3.0, Norm=70.0)],
                          ["pass", "error", "error"])
 
     def test_masks_may_spell_minus_infinity_differently(self):
