@@ -96,6 +96,13 @@ int64_t pg_read_at(int fd, void *bytes, size_t size, uint64_t offset)
     return (int64_t)done;
 }
 
+const char *pg_temporary_folder(void)
+{
+    const char *variable = getenv("TMPDIR");
+
+    return variable && *variable ? variable : "/tmp";
+}
+
 pg_status pg_read_file(pg_text *out, const char *path, size_t limit, pg_error *err)
 {
     uint64_t size;

@@ -1,7 +1,8 @@
 // node bench/browser.mjs TARGET GOLDEN, or RESULT: times the viewer in headless Chromium.
 //
 // An action is timed from its input event to the end of the frame that first shows its result. Every action is
-// on a node or a text that the page has not asked for before, so each includes its round trip to the server.
+// on a node or a text that the page has not asked for before, so each includes its round trip to the server. The
+// one exception is the next search result, which the page fetches ahead.
 import { createRequire } from 'node:module';
 import { gzipSync } from 'node:zlib';
 import { launchOptions, startViewer } from '../static/tests/support/programs.js';
@@ -139,7 +140,22 @@ async function timeSearch(page, nodes) {
   }
   await page.keyboard.press('Escape');
   report('search', times.search);
-  report('go to a result', times.reveal);
+  report('go to the next result', times.reveal);
+}
+
+async function timeChart(page) {
+  const times = [];
+  const chart = page.locator('.chart-canvas > svg');
+  const { width, height } = (await chart.count()) ? await chart.boundingBox() : {};
+  for (let round = 1; width && round <= ROUNDS; round++) {
+    await chart.hover({ position: { x: width * (0.1 + 0.85 * ((round * 0.618) % 1)), y: height / 2 } });
+    const [name] = await page.locator('.chart-tip > span').allTextContents();
+    const revealed = `${named(name)}[aria-selected=true]`;
+    if (!name || (await page.locator(revealed).count())) continue;
+    await page.mouse.down();
+    times.push(await timed(page, 'pointerup', revealed, () => page.mouse.up()));
+  }
+  report('go to a point of the chart', times);
 }
 
 async function timeOpFilter(page, nodes) {
@@ -203,6 +219,7 @@ for (let round = 1; round <= OPENINGS; round++) {
     await timeTree(page);
     const nodes = await spreadNodes(viewer);
     await timeSearch(page, nodes);
+    await timeChart(page);
     await timeOpFilter(page, nodes);
     await timeGraph(page);
     const script = await (await fetch(new URL('app.js', viewer.url))).arrayBuffer();

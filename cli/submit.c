@@ -98,7 +98,7 @@ static char *resolve(const char *path)
 
 static pg_status pack_and_upload(json_t **source, struct submission *submission, const char *path)
 {
-    const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *parent = pg_temporary_folder();
     char *copy = pg_copy_string(path), *archive = pg_join_path(parent, "precigraph-XXXXXX");
     char *real = resolve(strcmp(basename(copy), "dump.json") == 0 ? dirname(copy) : path);
     int fd = real ? mkstemp(archive) : -1;

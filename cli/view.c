@@ -22,7 +22,7 @@ struct viewer {
 
 static pg_status make_scratch(struct viewer *viewer, pg_error *err)
 {
-    const char *variable = getenv("TMPDIR"), *parent = variable && *variable ? variable : "/tmp";
+    const char *parent = pg_temporary_folder();
 
     if (mkdtemp(viewer->scratch = pg_join_path(parent, "precigraph-XXXXXX")))
         return PG_OK;

@@ -62,11 +62,12 @@ void pg_query_node(pg_text *out, const pg_query *query, pg_node_ref node, pg_tre
  * ignored. */
 void pg_query_flow(pg_text *out, const pg_query *query, pg_node_ref module, pg_tree_filter filter,
                    uint32_t around, pg_paging paging);
-/* What shows a node in one request: a page of each list of children from the root down to it. */
+/* What shows a node in one request: a page of each list of children from the root down to it.
+ * The way there picks each page, so the offset is ignored. */
 void pg_query_children_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
-                               uint32_t limit);
+                               pg_paging paging);
 void pg_query_flows_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
-                            uint32_t limit);
+                            pg_paging paging);
 void pg_query_trace(pg_text *out, const pg_query *query, uint32_t target_node, pg_paging paging);
 void pg_query_sifting(pg_text *out, const pg_narrowing *narrowing);
 void pg_query_ops(pg_text *out, const pg_query *query);
@@ -88,6 +89,10 @@ typedef struct pg_search pg_search;
 pg_status pg_search_new(pg_search **out, const pg_search_terms *terms, pg_paging paging, double seconds,
                         pg_error *err);
 pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place place, pg_error *err);
+/* For a graph that is known to have `count` hits. False if it must be searched, as some are on the page. */
+bool pg_search_skips(pg_search *search, uint32_t count);
+uint64_t pg_search_total(const pg_search *search); /* so far */
+const char *pg_search_question(pg_search *search); /* text that tells its terms from any others */
 void pg_search_write(pg_text *out, const pg_search *search);
 void pg_search_free(pg_search *search); /* accepts NULL */
 #endif

@@ -56,18 +56,19 @@ static pg_paging page_around(const struct step *step, uint32_t limit)
 
 /* The rows nearest to the node are those on screen. Further up, a list's total is enough. */
 void pg_query_children_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
-                               uint32_t limit)
+                               pg_paging paging)
 {
     path steps = find_path(query, pg_row_of(query, node), filter);
     uint32_t filled = 0;
 
     for (uint32_t rows = 0; filled < steps.count && rows < MOST_ROWS; filled++)
-        rows += pg_page_span(page_around(&steps.at[filled], limit), steps.at[filled].siblings.count).count;
+        rows +=
+            pg_page_span(page_around(&steps.at[filled], paging.limit), steps.at[filled].siblings.count).count;
     pg_json_array(out, NULL);
     for (uint32_t i = steps.count; i-- > 0;) {
         begin_step(out, query, &steps.at[i]);
         pg_write_rows(out, "siblings", query, steps.at[i].siblings, filter,
-                      page_around(&steps.at[i], i < filled ? limit : 0));
+                      page_around(&steps.at[i], i < filled ? paging.limit : 0));
         pg_json_end_object(out);
     }
     pg_json_end_array(out);
@@ -84,7 +85,7 @@ pg_ids pg_nodes_above(const pg_graph *graph, uint32_t node)
 }
 
 void pg_query_flows_towards(pg_text *out, const pg_query *query, pg_node_ref node, pg_tree_filter filter,
-                            uint32_t limit)
+                            pg_paging paging)
 {
     const pg_graph *graph = query->comparison->graph[node.side];
     pg_ids above = pg_nodes_above(graph, node.node);
@@ -92,8 +93,8 @@ void pg_query_flows_towards(pg_text *out, const pg_query *query, pg_node_ref nod
     pg_json_array(out, NULL);
     for (uint32_t i = above.count, nodes = 0; i-- > 0 && nodes < MOST_FLOW_NODES;) {
         pg_query_flow(out, query, (pg_node_ref){node.side, above.at[i]}, filter,
-                      i ? above.at[i - 1] : node.node, (pg_paging){0, limit});
-        nodes += PG_MIN(graph->nodes.at[above.at[i]].children.count, limit);
+                      i ? above.at[i - 1] : node.node, (pg_paging){0, paging.limit});
+        nodes += PG_MIN(graph->nodes.at[above.at[i]].children.count, paging.limit);
     }
     pg_json_end_array(out);
     free(above.at);

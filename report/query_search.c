@@ -194,11 +194,31 @@ pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place pla
     pg_memo *found = NULL;
 
     search->query = query;
-    if (status == PG_OK && (status = pg_recall(&found, query->searches, pg_text_string(&search->question),
-                                               find_hits, search, err)) == PG_OK)
+    if (status == PG_OK && (status = pg_recall(&found, query->searches, pg_search_question(search), find_hits,
+                                               search, err)) == PG_OK)
         take_hits(search, place, pg_memo_answer(found));
     pg_memo_release(found);
     return status;
+}
+
+bool pg_search_skips(pg_search *search, uint32_t count)
+{
+    uint64_t first = search->paging.offset;
+
+    if (PG_MAX(search->total, first) < PG_MIN(search->total + count, first + search->paging.limit))
+        return false;
+    search->total += count;
+    return true;
+}
+
+uint64_t pg_search_total(const pg_search *search)
+{
+    return search->total;
+}
+
+const char *pg_search_question(pg_search *search)
+{
+    return pg_text_string(&search->question);
 }
 
 static void write_question(pg_text *out, const pg_search_terms *terms)

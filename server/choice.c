@@ -33,13 +33,13 @@ bool pg_choice_parameters(pg_request *request)
 {
     static const char *const states[] = {"queued", "running", "done", "failed"};
     static const char *const verdicts[] = {"pass", "warning", "error"};
-    pg_view all = pg_text_view(&request->parameters);
 
     if (!(request->json = json_pack("{s[] ss*}", "labels", "q", pg_parameter(request, "q"))))
         return pg_refuse(request, MHD_HTTP_BAD_REQUEST, "q is not in UTF-8");
-    for (const char *key = all.at, *value; key < all.at + all.size; key = value + strlen(value) + 1) {
-        value = key + strlen(key) + 1;
-        if (strcmp(key, "label") != 0 || !*value)
+    for (pg_parameter_pair each = {0}; pg_next_parameter(&each, request);) {
+        const char *value = each.value;
+
+        if (strcmp(each.name, "label") != 0 || !*value)
             continue;
         const char *equals = strchr(value, '=');
         if (!equals ||

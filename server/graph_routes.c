@@ -4,8 +4,6 @@
 #include "report/vis.h"
 #include "server/routes.h"
 
-enum { SECONDS_FOR_ONE_GRAPH = 2, SECONDS_FOR_ALL_GRAPHS = 15 };
-
 /* Leaves *node as it is if the parameter is absent. */
 static bool name_parameter(uint32_t *node, pg_request *request, pg_side side, const char *parameter)
 {
@@ -37,8 +35,7 @@ bool pg_filters_ops(const pg_request *request)
            pg_parameter(request, "task_class");
 }
 
-/* Sets request->filter, if there are any terms. */
-static bool op_parameters(pg_request *request, double seconds)
+bool pg_op_parameters(pg_request *request, double seconds)
 {
     const char *types = pg_parameter(request, "op_type"), *names = pg_parameter(request, "op_name"),
                *classes = pg_parameter(request, "task_class");
@@ -53,7 +50,7 @@ static bool filter_parameters(pg_tree_filter *out, pg_request *request)
     *out = (pg_tree_filter){false, PG_NONE};
     if (!pg_flag_parameter(&out->differences, request, "differences") ||
         !pg_count_parameter(&out->micro_step, request, "micro_step") ||
-        !op_parameters(request, SECONDS_FOR_ONE_GRAPH))
+        !pg_op_parameters(request, PG_SECONDS_FOR_ONE_GRAPH))
         return false;
     if (!request->filter)
         return true;
@@ -64,68 +61,66 @@ static bool filter_parameters(pg_tree_filter *out, pg_request *request)
     return true;
 }
 
-bool pg_list_children(pg_request *request)
-{
+/* What the routes about a place in the tree have in common. */
+struct asked {
     pg_node_ref node;
     pg_tree_filter filter;
     pg_paging paging;
+};
 
-    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
-        !pg_paging_parameters(&paging, request, "offset", "limit"))
+static bool tree_parameters(struct asked *out, pg_request *request)
+{
+    return node_parameters(&out->node, request) && filter_parameters(&out->filter, request) &&
+           pg_paging_parameters(&out->paging, request, "offset", "limit");
+}
+
+static bool answer_with(pg_request *request,
+                        void (*query)(pg_text *, const pg_query *, pg_node_ref, pg_tree_filter, pg_paging))
+{
+    struct asked asked;
+
+    if (!tree_parameters(&asked, request))
         return false;
-    pg_query_children(&request->reply.body, request->graph->query, node, filter, paging);
+    query(&request->reply.body, request->graph->query, asked.node, asked.filter, asked.paging);
     return true;
+}
+
+bool pg_list_children(pg_request *request)
+{
+    return answer_with(request, pg_query_children);
+}
+
+bool pg_list_children_towards(pg_request *request)
+{
+    return answer_with(request, pg_query_children_towards);
+}
+
+bool pg_show_flows_towards(pg_request *request)
+{
+    return answer_with(request, pg_query_flows_towards);
 }
 
 bool pg_show_node(pg_request *request)
 {
-    pg_node_ref node;
-    pg_tree_filter filter;
-    pg_paging slots;
+    struct asked asked;
 
-    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
-        !pg_paging_parameters(&slots, request, "slot_offset", "slot_limit"))
+    if (!tree_parameters(&asked, request) ||
+        !pg_paging_parameters(&asked.paging, request, "slot_offset", "slot_limit"))
         return false;
-    pg_query_node(&request->reply.body, request->graph->query, node, filter, slots);
+    pg_query_node(&request->reply.body, request->graph->query, asked.node, asked.filter, asked.paging);
     return true;
 }
 
 bool pg_show_flow(pg_request *request)
 {
     uint32_t around = PG_NONE;
-    pg_node_ref node;
-    pg_tree_filter filter;
-    pg_paging paging;
+    struct asked asked;
 
-    if (!node_parameters(&node, request) || !name_parameter(&around, request, node.side, "around") ||
-        !filter_parameters(&filter, request) || !pg_paging_parameters(&paging, request, "offset", "limit"))
+    if (!tree_parameters(&asked, request) || !name_parameter(&around, request, asked.node.side, "around"))
         return false;
-    pg_query_flow(&request->reply.body, request->graph->query, node, filter, around, paging);
+    pg_query_flow(&request->reply.body, request->graph->query, asked.node, asked.filter, around,
+                  asked.paging);
     return true;
-}
-
-static bool answer_towards(pg_request *request,
-                           void (*answer)(pg_text *, const pg_query *, pg_node_ref, pg_tree_filter, uint32_t))
-{
-    pg_node_ref node;
-    pg_tree_filter filter;
-    pg_paging paging;
-
-    if (!node_parameters(&node, request) || !filter_parameters(&filter, request) ||
-        !pg_paging_parameters(&paging, request, "offset", "limit"))
-        return false;
-    answer(&request->reply.body, request->graph->query, node, filter, paging.limit);
-    return true;
-}
-
-bool pg_list_children_towards(pg_request *request)
-{
-    return answer_towards(request, pg_query_children_towards);
-}
-
-bool pg_show_flows_towards(pg_request *request)
-{
-    return answer_towards(request, pg_query_flows_towards);
 }
 
 bool pg_show_trace(pg_request *request)
@@ -201,54 +196,8 @@ bool pg_show_trend(pg_request *request)
     if (!pg_succeeds(request, pg_resolve_slot(&trend.slot, trend.graph, node, label, &request->err)))
         return false;
     return pg_write_trend(&request->reply.body, pg_served_result(request->served), &trend, paging,
-                          SECONDS_FOR_ONE_GRAPH, &request->err) == PG_OK ||
+                          PG_SECONDS_FOR_ONE_GRAPH, &request->err) == PG_OK ||
            pg_report_problem(request, MHD_HTTP_INTERNAL_SERVER_ERROR);
-}
-
-static bool search_parameters(pg_search_terms *terms, pg_request *request)
-{
-    *terms = (pg_search_terms){pg_parameter(request, "q"), pg_parameter(request, "op"), .micro_step = PG_NONE,
-                               .filter = request->filter};
-    return pg_flag_parameter(&terms->regex, request, "regex") &&
-           pg_set_parameter(&terms->states, request, "state", pg_state_names, PG_STATE_COUNT) &&
-           pg_set_parameter(&terms->overflows, request, "overflow", pg_overflow_names, PG_OVERFLOW_COUNT) &&
-           pg_set_parameter(&terms->directions, request, "direction", pg_direction_names,
-                            PG_DIRECTION_COUNT) &&
-           pg_set_parameter(&terms->sides, request, "side", pg_side_names, PG_SIDE_COUNT) &&
-           pg_count_parameter(&terms->micro_step, request, "micro_step");
-}
-
-static bool search_graphs(pg_request *request, pg_span graphs, double seconds)
-{
-    const pg_result *result = pg_served_result(request->served);
-    pg_search *search = NULL;
-    pg_search_terms terms;
-    pg_paging paging;
-    bool going = op_parameters(request, seconds) && search_parameters(&terms, request) &&
-                 pg_paging_parameters(&paging, request, "offset", "limit") &&
-                 pg_succeeds(request, pg_search_new(&search, &terms, paging, seconds, &request->err));
-
-    for (uint32_t index = graphs.first; going && index < graphs.first + graphs.count; index++)
-        going = pg_use_graph(request, index) &&
-                pg_succeeds(request, pg_search_graph(search, request->graph->query,
-                                                     result->graphs.at[index].place, &request->err));
-    if (going)
-        pg_search_write(&request->reply.body, search);
-    pg_search_free(search);
-    return going;
-}
-
-bool pg_search_one_graph(pg_request *request)
-{
-    return search_graphs(request, (pg_span){request->graph_index, 1}, SECONDS_FOR_ONE_GRAPH);
-}
-
-bool pg_search_all_graphs(pg_request *request)
-{
-    uint32_t count = pg_served_result(request->served)->graphs.count;
-
-    return search_graphs(request, (pg_span){0, count},
-                         count > 1 ? SECONDS_FOR_ALL_GRAPHS : SECONDS_FOR_ONE_GRAPH);
 }
 
 struct vis_stream {

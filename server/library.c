@@ -26,6 +26,8 @@ struct pg_served {
     pg_text summary;
     size_t size;              /* without its graphs */
     _Atomic uint32_t holders; /* the library is one, until it lets go */
+    _Atomic uint32_t changes;
+    pg_memory *memory;
 };
 
 struct pg_library {
@@ -82,6 +84,7 @@ void pg_served_release(pg_served *served)
         pthread_mutex_destroy(&served->shelves[index].loading);
     }
     pthread_mutex_destroy(&served->editing);
+    pg_memory_free(served->memory);
     pg_result_free(served->result);
     free(served->shelves);
     free(served->summary.at);
@@ -130,8 +133,9 @@ pg_served *pg_library_add(pg_library *library, const char *id, pg_result *result
     pg_served *served = pg_alloc(1, sizeof *served);
     PG_VEC(pg_served *) closed = {0};
 
-    *served = (pg_served){library, pg_copy_string(id), result,
-                          pg_alloc(result->graphs.count, sizeof(struct shelf)), .holders = 2};
+    *served = (pg_served){library,      pg_copy_string(id),
+                          result,       pg_alloc(result->graphs.count, sizeof(struct shelf)),
+                          .holders = 2, .memory = pg_memory_new(free)};
     for (uint32_t index = 0; index < result->graphs.count; index++)
         pthread_mutex_init(&served->shelves[index].loading, NULL);
     pthread_mutex_init(&served->editing, NULL);
@@ -202,6 +206,16 @@ json_t *pg_served_summary(pg_served *served)
     json_t *summary = json_loadb(text.at, text.size, 0, NULL);
     free(text.at);
     return summary;
+}
+
+pg_status pg_served_recall(pg_memo **out, pg_served *served, const char *question, pg_work_out *work_out,
+                           void *context, pg_error *err)
+{
+    char *dated = pg_format("%u %s", served->changes, question);
+    pg_status status = pg_recall(out, served->memory, dated, work_out, context, err);
+
+    free(dated);
+    return status;
 }
 
 static pg_open_graph *open_graph(pg_edited edited)
@@ -310,6 +324,7 @@ pg_status pg_served_change(pg_open_graph **out, pg_served *served, uint32_t inde
         *out = open_graph(edited);
         put_on_shelf(served->library, shelf, *out);
         replace_summary(served, summary);
+        served->changes++;
         json_decref(summary);
     }
     pthread_mutex_unlock(&shelf->loading);

@@ -36,6 +36,10 @@ const pg_result *pg_served_result(const pg_served *served);
 void pg_served_write_summary(pg_text *out, pg_served *served); /* the JSON member "summary" */
 json_t *pg_served_summary(pg_served *served);                  /* a copy, to json_decref() */
 
+/* As pg_recall(), for an answer about the whole result, to free(). An edit makes it be worked out anew. */
+pg_status pg_served_recall(pg_memo **out, pg_served *served, const char *question, pg_work_out *work_out,
+                           void *context, pg_error *err);
+
 /* Each gives a graph that must be released. */
 pg_open_graph *pg_served_if_open(pg_served *served, uint32_t index); /* or NULL */
 pg_status pg_served_acquire(pg_open_graph **out, pg_served *served, uint32_t index, pg_error *err);

@@ -5,14 +5,11 @@
 
 static bool redump_parameters(pg_options *options, pg_request *request)
 {
-    pg_view all = pg_text_view(&request->parameters);
+    for (pg_parameter_pair each = {0}; pg_next_parameter(&each, request);) {
+        const pg_option *option = pg_find_option(pg_view_of(each.name));
 
-    for (const char *key = all.at, *value; key < all.at + all.size; key = value + strlen(value) + 1) {
-        const pg_option *option = pg_find_option(pg_view_of(key));
-
-        value = key + strlen(key) + 1;
-        if (option && option->jobs == PG_FOR_REDUMP && *value &&
-            !pg_succeeds(request, pg_set_option(options, option, value, &request->err)))
+        if (option && option->jobs == PG_FOR_REDUMP && *each.value &&
+            !pg_succeeds(request, pg_set_option(options, option, each.value, &request->err)))
             return false;
     }
     return true;
@@ -22,8 +19,8 @@ static pg_status open_graph(const pg_comparison **out, void *context, uint32_t i
 {
     pg_request *request = context;
 
-    pg_open_graph_release(request->graph);
-    pg_status status = pg_served_acquire(&request->graph, request->served, index, err);
+    (void)err; /* it is the request's */
+    pg_status status = pg_use_graph(request, index);
     *out = status == PG_OK ? request->graph->edited.comparison : NULL;
     return status;
 }

@@ -119,17 +119,22 @@ bool pg_decode_parameters(pg_request *request)
     return request->reply.status == MHD_HTTP_OK;
 }
 
-const char *pg_parameter(const pg_request *request, const char *name)
+bool pg_next_parameter(pg_parameter_pair *pair, const pg_request *request)
 {
     pg_view all = pg_text_view(&request->parameters);
 
-    for (const char *key = all.at; key < all.at + all.size;) {
-        const char *value = key + strlen(key) + 1;
+    pair->name = pair->value ? pair->value + strlen(pair->value) + 1 : all.at;
+    if (pair->name == all.at + all.size)
+        return false;
+    pair->value = pair->name + strlen(pair->name) + 1;
+    return true;
+}
 
-        if (strcmp(key, name) == 0)
-            return *value ? value : NULL;
-        key = value + strlen(value) + 1;
-    }
+const char *pg_parameter(const pg_request *request, const char *name)
+{
+    for (pg_parameter_pair each = {0}; pg_next_parameter(&each, request);)
+        if (strcmp(each.name, name) == 0)
+            return *each.value ? each.value : NULL;
     return NULL;
 }
 

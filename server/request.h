@@ -67,7 +67,11 @@ bool pg_succeeds(pg_request *request, pg_status status);
 bool pg_is_plain_name(pg_view name);                 /* one that needs no escape in a path */
 bool pg_parse_digits(uint32_t *out, pg_view digits); /* below PG_NONE */
 bool pg_decode_parameters(pg_request *request);
-const char *pg_parameter(const pg_request *request, const char *name); /* NULL if absent or empty */
+typedef struct {
+    const char *name, *value;
+} pg_parameter_pair;
+bool pg_next_parameter(pg_parameter_pair *pair, const pg_request *request); /* from a zeroed one */
+const char *pg_parameter(const pg_request *request, const char *name);      /* NULL if absent or empty */
 /* These leave *out as it is if the parameter is absent. */
 bool pg_count_parameter(uint32_t *out, pg_request *request, const char *name);
 bool pg_flag_parameter(bool *out, pg_request *request, const char *name);

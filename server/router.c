@@ -57,12 +57,12 @@ bool pg_find_route(pg_request *request, const char *method, const char *path)
     return pg_refuse(request, MHD_HTTP_METHOD_NOT_ALLOWED, "this route takes %s", request->reply.allow);
 }
 
-bool pg_use_graph(pg_request *request, uint32_t index)
+pg_status pg_use_graph(pg_request *request, uint32_t index)
 {
     pg_open_graph_release(request->graph);
     /* Whatever is wrong with a stored file, the request is not at fault. */
-    return pg_served_acquire(&request->graph, request->served, index, &request->err) == PG_OK ||
-           pg_report_problem(request, MHD_HTTP_INTERNAL_SERVER_ERROR);
+    return pg_served_acquire(&request->graph, request->served, index, &request->err) == PG_OK ? PG_OK
+                                                                                              : PG_IO_FAILED;
 }
 
 bool pg_check_service(pg_request *request)
@@ -95,7 +95,7 @@ static bool find_subject(pg_request *request)
     if (request->graph_index == PG_NONE)
         return pg_refuse(request, MHD_HTTP_NOT_FOUND, "this result has no graph for step %u, rank %u",
                          request->place.step, request->place.rank);
-    return pg_use_graph(request, request->graph_index);
+    return pg_succeeds(request, pg_use_graph(request, request->graph_index));
 }
 
 void pg_run_route(pg_request *request)

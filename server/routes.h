@@ -33,14 +33,18 @@ bool pg_check_service(pg_request *request);
 void pg_run_route(pg_request *request);
 bool pg_run_route_at_once(pg_request *request); /* false if it would take long */
 bool pg_use_result(pg_request *request);        /* sets request->served */
-/* Sets request->graph to the graph with this index in request->served. */
-bool pg_use_graph(pg_request *request, uint32_t index);
+/* Sets request->graph to the graph with this index in request->served, or else request->err. */
+pg_status pg_use_graph(pg_request *request, uint32_t index);
 
 /* graph_routes.c */
+enum { PG_SECONDS_FOR_ONE_GRAPH = 2 };
 bool pg_filters_ops(const pg_request *request);
+bool pg_op_parameters(pg_request *request, double seconds); /* sets request->filter, if there are terms */
 pg_handler pg_stream_graph, pg_list_children, pg_list_children_towards, pg_show_node, pg_show_flow,
     pg_show_flows_towards, pg_show_trace, pg_list_ops, pg_show_sifting, pg_show_chart, pg_show_trend,
-    pg_show_pictures, pg_search_one_graph, pg_search_all_graphs;
+    pg_show_pictures;
+/* search_routes.c */
+pg_handler pg_search_one_graph, pg_search_all_graphs;
 /* redump_routes.c */
 pg_handler pg_show_redump;
 /* edit_routes.c */

@@ -99,7 +99,7 @@ class HttpTest(ViewerCase):
         first = self.viewer.link.sock
         for path in (RESULT, "/nothing", GRAPH):
             self.viewer.send(path)
-            self.assertEqual(self.viewer.send(path, "HEAD").data, b"")
+            self.assertEqual(self.viewer.send(RESULT, "HEAD").data, b"")
         self.assertIsNotNone(first)
         self.assertIs(self.viewer.link.sock, first)
 

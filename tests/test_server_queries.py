@@ -1,5 +1,6 @@
 """The aligned tree and the other answers about a graph."""
 
+import json
 import math
 import random
 from collections import Counter
@@ -263,6 +264,21 @@ class OtherResultsTest(ViewerCase):
         found = [hit["row"]["target"]["name"] for offset in range(0, 200, 37)
                  for hit in viewer.ask("search", q="1", offset=offset, limit=37)["items"]]
         self.assertEqual(found, [api("add", call) for call in range(400) if "1" in str(call)])
+
+    def test_a_further_page_over_ranks_agrees_with_the_first_and_follows_an_edit(self):
+        for rank, count in enumerate((3, 0, 4, 2)):
+            for side in ("target", "golden"):
+                write_toy(self.folder / side / "step0" / f"rank{rank}",
+                          [api("mul"), *(api("add", call) for call in range(count))])
+        viewer = self.view(self.folder / "target", self.folder / "golden")
+        search = f"{RESULT}/search?q=add&state=pass"
+        whole = viewer.json(search)["items"]
+        self.assertEqual([hit["rank"] for hit in whole], [0] * 3 + [2] * 4 + [3] * 2)
+        for offset in range(10):
+            self.assertEqual(viewer.json(f"{search}&offset={offset}&limit=2"),
+                             {"total": 9, "offset": offset, "items": whole[offset:offset + 2]})
+        viewer.json(f"{GRAPH}/edits", "POST", json.dumps({"target": api("add"), "golden": None}))
+        self.assertEqual(viewer.json(f"{search}&offset=7"), {"total": 8, "offset": 7, "items": whole[8:]})
 
     def test_search_runs_over_steps_and_ranks_in_order(self):
         places = [(0, 0), (0, 1), (2, 0), (2, 1)]

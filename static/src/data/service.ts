@@ -1,4 +1,5 @@
 // The routes of `precigraph serve` that the home page uses.
+import { saveFile } from './download';
 import type { Client } from './rest';
 import { SourceError } from './source';
 import type { Figure, Problem, Verdict } from './types';
@@ -71,9 +72,6 @@ export function upload(
 
 export async function download(client: Client, id: string, format: string): Promise<void> {
   const response = await client.send(`comparisons/${id}/exports/${format}`);
-  const link = document.createElement('a');
-  link.download = /"(.+)"/.exec(response.headers.get('Content-Disposition') ?? '')?.[1] ?? format;
-  link.href = URL.createObjectURL(await response.blob());
-  link.click();
-  URL.revokeObjectURL(link.href);
+  const name = /"(.+)"/.exec(response.headers.get('Content-Disposition') ?? '')?.[1] ?? format;
+  saveFile(name, await response.blob());
 }

@@ -23,7 +23,7 @@ function gravity(graph: GraphSummary): number {
   return 2 * GRAVITY.indexOf(stateOf(graph)) + errorShare(graph.error ?? 0);
 }
 
-export function valuesOf(graphs: Place[], coordinate: Coordinate): number[] {
+function valuesOf(graphs: Place[], coordinate: Coordinate): number[] {
   return [...new Set(graphs.map((graph) => graph[coordinate]))].sort((a, b) => a - b);
 }
 
@@ -33,7 +33,7 @@ export function strideOf(least: number): number {
 }
 
 /** The steps or the ranks, in bins of equal size. */
-export class Axis {
+class Axis {
   readonly bins: number;
   /** Of one bin, in pixels. */
   readonly pitch: number;

@@ -9,6 +9,8 @@ interface Position {
   parent: Key;
   /** Null if the filter hides the row. */
   index: number | null;
+  /** The number of its children, if the row itself was seen. */
+  children?: number;
 }
 
 /** An open row, or the root. */
@@ -91,7 +93,9 @@ export class Outline {
   ) {}
 
   private notePositions(parent: Key, page: Page<Row>): Page<Row> {
-    page.items.forEach((row, at) => this.positions.set(keyOfRow(row), { parent, index: page.offset + at }));
+    page.items.forEach((row, at) =>
+      this.positions.set(keyOfRow(row), { parent, index: page.offset + at, children: row.children }),
+    );
     return page;
   }
 
@@ -108,14 +112,16 @@ export class Outline {
     return list;
   }
 
-  /** Learns where a node's row is, and returns that row's key. A name that the graph lacks gives the root's. */
-  private async find(key: Key): Promise<Key> {
+  /** Learns where a node's row is, and returns that row's key. A name that the graph lacks gives the root's.
+   * Only a row that is about to be looked at needs the rows around it. */
+  private async find(key: Key, limit: 1 | typeof PAGE_SIZE): Promise<Key> {
     if (this.positions.has(key)) return key;
-    const way = await this.graph.childrenTowards(refOfKey(key), this.filter, PAGE_SIZE).catch(() => []);
+    const way = await this.graph.childrenTowards(refOfKey(key), this.filter, limit).catch(() => []);
     let parent = ROOT_KEY;
     for (const step of way) {
-      this.rowsOf(parent).add(this.notePositions(parent, step.siblings));
       this.positions.set(keyOf(step), { parent, index: step.index });
+      this.notePositions(parent, step.siblings);
+      this.rowsOf(parent).add(limit === PAGE_SIZE ? step.siblings : { ...step.siblings, items: [] });
       parent = keyOf(step);
     }
     return parent;
@@ -125,10 +131,10 @@ export class Outline {
   async shape(pinned: readonly Key[], selection: NodeRef | null): Promise<Shape> {
     // Most pinned rows lie on the way to one of these two.
     const [selected] = await Promise.all([
-      selection ? this.find(keyOf(selection)) : ROOT_KEY,
-      ...pinned.slice(-1).map((key) => this.find(key)),
+      selection ? this.find(keyOf(selection), PAGE_SIZE) : ROOT_KEY,
+      ...pinned.slice(-1).map((key) => this.find(key, 1)),
     ]);
-    await Promise.all(pinned.map((key) => this.find(key)));
+    await Promise.all(pinned.map((key) => this.find(key, 1)));
     const path: Position[] = [];
     for (let at = this.positions.get(selected); at; at = this.positions.get(at.parent)) path.unshift(at);
 
@@ -138,7 +144,13 @@ export class Outline {
       if (index !== null)
         branches.set(key, { key, index, depth: 0, rows: this.rowsOf(key), branches: [], lines: 0 });
     }
-    await Promise.all([...branches.values()].map(({ rows }) => rows.total ?? rows.fetch(0)));
+    // Rows load as they come on screen, but those of the module just opened are waited for, so that nothing flickers.
+    await Promise.all(
+      Array.from(branches.values(), ({ key, rows }) => {
+        if (key !== pinned.at(-1)) rows.total ??= this.positions.get(key)?.children;
+        return rows.total ?? rows.fetch(0);
+      }),
+    );
     for (const branch of branches.values()) {
       const above = this.positions.get(branch.key);
       branch.parent = above && branches.get(above.parent);

@@ -43,11 +43,9 @@ export interface Box extends Rect, Block {
   contents: Contents | null;
 }
 
-export type SceneFilter = Omit<TreeFilter, 'differences'>;
-
 export interface Scene {
   graph: GraphSource;
-  filter: SceneFilter;
+  filter: TreeFilter;
   root: Contents;
   /** Every box by name, outer ones first, with its place in the whole scene. */
   placed: Map<string, { box: Box; rect: Rect; outer: Rect | null }>;
@@ -59,7 +57,7 @@ export interface SceneRequest {
   graph: GraphSource;
   side: Side;
   inStep: boolean;
-  filter: SceneFilter;
+  filter: TreeFilter;
   pinned: ReadonlySet<Key>;
   /** The names from a child of the root down to the node that must be shown. */
   reveal: string[];

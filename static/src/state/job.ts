@@ -79,7 +79,7 @@ export function verdictAt(place: Place): Suspect['verdict'] | undefined {
     ?.verdict;
 }
 
-export const trendShown = computed(() => isJob.value && view.tab.value === 'trend');
+const trendShown = computed(() => isJob.value && view.tab.value === 'trend');
 
 function trend(along: Along, coordinate: Coordinate) {
   let questions = 0;

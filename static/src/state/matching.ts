@@ -1,6 +1,7 @@
 // Matches made and undone by hand.
 import { signal } from '@preact/signals';
 import { refOfRow } from '../data/address';
+import { saveFile } from '../data/download';
 import type { Editor } from '../data/source';
 import type { Edits, NodeRef } from '../data/types';
 import { t } from '../i18n';
@@ -71,11 +72,10 @@ export async function importConfig(file: File): Promise<void> {
 export async function exportConfig(): Promise<void> {
   const current = graph.value;
   if (!current?.editor) return;
-  const link = document.createElement('a');
-  link.href = URL.createObjectURL(await current.editor.exportConfig());
-  link.download = `compare_${current.place.step}_${current.place.rank}.vis.config`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  saveFile(
+    `compare_${current.place.step}_${current.place.rank}.vis.config`,
+    await current.editor.exportConfig(),
+  );
 }
 
 /** Edits belong to the result, so those made in another tab must show in this one. */

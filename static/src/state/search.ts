@@ -1,12 +1,12 @@
 // The search, and stepping through its hits.
-import { computed } from '@preact/signals';
+import { computed, effect } from '@preact/signals';
 import { refOfRow } from '../data/address';
 import type { Range } from '../data/source';
 import type { Hit, SearchQuery, Side } from '../data/types';
-import { PagedList } from '../model/paged';
+import { PAGE_SIZE, PagedList } from '../model/paged';
 import { resource } from './resource';
-import { jumpTo } from './selection';
-import { graph, opFilter, source } from './session';
+import { isHere, jumpTo } from './selection';
+import { graph, opFilter, source, treeFilter } from './session';
 import { complain } from './toast';
 import { type ViewChange, changeView, view } from './view';
 
@@ -54,6 +54,24 @@ export function sideOfHit({ row }: Hit): Side {
 export function goToHit(hit: Hit, index: number): void {
   jumpTo(refOfRow(hit.row, sideOfHit(hit)), hit, { hit: index });
 }
+
+const FETCH_AHEAD_MS = 50;
+
+// The result that Enter goes to next is fetched ahead, so that going there takes one frame. The source remembers it.
+effect(() => {
+  const { value, loading } = hits.state.value;
+  const list = loading ? undefined : value;
+  const hit = list?.total ? list.at(((view.hit.value ?? -1) + 1) % list.total) : undefined;
+  const current = graph.value;
+  if (!hit || !current || !isHere(hit)) return;
+  const ref = refOfRow(hit.row, sideOfHit(hit));
+  const filter = treeFilter.value;
+  const timer = setTimeout(
+    () => Promise.allSettled([current.node(ref, filter), current.childrenTowards(ref, filter, PAGE_SIZE)]),
+    FETCH_AHEAD_MS,
+  );
+  return () => clearTimeout(timer);
+});
 
 export async function stepHit(by: 1 | -1): Promise<void> {
   view.panel.value = 'search';

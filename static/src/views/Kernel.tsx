@@ -10,7 +10,7 @@ export function TaskTag({ kernel }: { kernel: KernelBrief }): JSX.Element | null
   const { task_class, task_type, duration } = kernel;
   if (!task_type && duration === null) return null;
   return (
-    <span class="tag task" data-task={task_class} title={task_type ?? undefined}>
+    <span class="tag" data-task={task_class} title={task_type ?? undefined}>
       {t().kernel.taskClass[task_class]}
       {duration !== null && ` ${formatDuration(duration)}`}
     </span>

@@ -182,7 +182,7 @@ export function NodeName({ node, parentPath, narrow }: NodeNameProps): JSX.Eleme
 export function OverflowTag({ node }: { node: NodeBrief }): JSX.Element | null {
   if (!node.overflow) return null;
   return (
-    <span class="tag overflow" data-overflow={node.overflow} title={t().overflowHelp[node.overflow]}>
+    <span class="tag" data-overflow={node.overflow} title={t().overflowHelp[node.overflow]}>
       ∞ {t().overflow[node.overflow]}
     </span>
   );
