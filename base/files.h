@@ -10,13 +10,12 @@ bool pg_can_reach(const char *path); /* follows links; sets errno */
 bool pg_exists(const char *path);
 char *pg_join_path(const char *folder, const char *name); /* free() it */
 pg_status pg_make_folders(const char *path, pg_error *err);
+const char *pg_temporary_folder(void); /* TMPDIR, or /tmp */
 void pg_remove_tree(const char *path); /* never follows a link */
 
 /* Opens a regular file for reading; a pipe or device is refused rather than waited for. */
 pg_status pg_open_file(int *fd, uint64_t *size, const char *path, pg_error *err);
 /* Appends a file of at most `limit` bytes to *out. */
-const char *pg_temporary_folder(void); /* TMPDIR, or /tmp */
-
 pg_status pg_read_file(pg_text *out, const char *path, size_t limit, pg_error *err);
 /* Reads until `size` bytes or the end of the file. Returns the count, or -1 with errno set. */
 int64_t pg_read_at(int fd, void *bytes, size_t size, uint64_t offset);
