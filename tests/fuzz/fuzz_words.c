@@ -1,5 +1,8 @@
 /* A command line, one word a line, with its layouts, ranges and filters; or msprobe's, or its compare.json.
  */
+#include <ctype.h>
+
+#include "base/parallel.h"
 #include "cli/command.h"
 #include "report/job.h"
 #include "tests/fuzz/outputs.h"
@@ -16,6 +19,7 @@ pg_status pg_run_job_interactively(json_t **summary, const pg_options *options, 
     safe.target = given_input("target");
     safe.golden = options->golden ? given_input("golden") : NULL;
     safe.formats = 0;
+    pg_parallel_set_threads(1);
     return pg_run_job(summary, &safe, NULL, err);
 }
 
@@ -44,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     PG_PUSH(words, NULL);
     if (strcmp(*words.at, "graph_visualize") == 0)
         pg_run_graph_visualize(words.at + 1);
-    else if (**words.at >= 'a')
+    else if (islower((unsigned char)**words.at))
         run_own_command(words.at);
     else
         pg_run_msprobe_graph((char *[]){"-f", "pytorch", "graph", "-o", "unused", "-i",

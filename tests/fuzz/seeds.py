@@ -26,7 +26,7 @@ OVERRIDES = ["TopLayer: {a: b}\nNet: &net\n  fc: proj\nOther: {<<: *net}\n",
 COMMANDS = ["compare a b --steps 0,4-7 --ranks=0-1 --min-coverage 80% --match fuzzy --format vis,csv -cs",
             "compare a b --target-layout tp=2,cp=1,order=tp-cp-ep-dp-pp --golden-layout=pp=2,vpp=2 --fail-on never",
             "build a --op-name name-regex(.*fc[,.].*),Torch* --op-type linear,silu --task-class ai-core --top 3",
-            "submit a --label a=b --wait -- b", "serve a --host h --jobs 2",
+            "submit a --label a=b --wait -- b", "view a --threads 2", "serve a --host h --jobs 2",
             "graph_visualize -tp a -gp b -o c -fm -lm --rank_size 2 2 --tp 2 1 --pp 1 2 --vpp 1 --order tp-pp",
             "graph_visualize -tp a -o c --file_type json -progress_log",
             '{"npu_path":"a","bench_path":"b","stack_path":null,"is_print_compare_log":true}']
