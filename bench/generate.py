@@ -6,6 +6,7 @@ The target's statistics carry rounding noise, and from the faulty call on, its e
 import argparse
 import json
 import math
+import os
 import random
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -224,6 +225,10 @@ def long(r: Recorder, nodes: int) -> None:
 
 
 SHAPES = {shape.__name__: shape for shape in (layered, flat, deep, unique, long)}
+# The target's shape and seed, and the golden run's.
+AWKWARD_PAIRS = {**{shape: ((shape, "1"), (shape, "1")) for shape in SHAPES},
+                 "all differ": (("layered", "1"), ("layered", "2")), "flat differ": (("flat", "1"), ("flat", "2")),
+                 "none match": (("unique", "1"), ("deep", "2")), "flat none": (("flat", "1"), ("unique", "2"))}
 
 
 def write_worker(folder: Path, shape: str, nodes: int, seed: str, noisy: bool,
@@ -239,6 +244,14 @@ def write_worker(folder: Path, shape: str, nodes: int, seed: str, noisy: bool,
     (folder / "construct.json").write_text(json.dumps(recorder.construct, indent=1), encoding="utf-8")
     (folder / "stack.json").write_text(json.dumps(recorder.stack_groups(), indent=1), encoding="utf-8")
     return recorder.nodes, recorder.fault
+
+
+def write_awkward_pair(out: Path, name: str, nodes: int) -> None:
+    with ProcessPoolExecutor() as pool:
+        for job in [pool.submit(write_worker, out / side, shape, nodes, seed, side == "target", True)
+                    for side, (shape, seed) in zip(("target", "golden"), AWKWARD_PAIRS[name])]:
+            job.result()
+    os.sync()  # or the writing would go on beside the timing
 
 
 def generate(out: Path, nodes: int, shape: str = "layered", seed: int = 1, steps: int = 1,

@@ -1,64 +1,77 @@
 #!/usr/bin/env python3
-"""Times every match mode, export and import on inputs of awkward shapes, each at two sizes, a factor of ten apart.
+"""Times every match mode, merging, export and import on inputs of awkward shapes: tiny, large, and ten times that.
 
-A cell is the CPU milliseconds for each MB of dumps at the larger size, then how many times the smaller's time that is.
+A cell is the CPU milliseconds for each MB at the largest size, then how many times the large one's time that is. The MB
+are those of the dumps, and of the export that a path writes or reads. Each time is the best of two or three.
 """
-import argparse
 import os
 import shutil
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
-from generate import SHAPES, write_worker
+from generate import AWKWARD_PAIRS, write_awkward_pair
+from timing import Cost, least, measure, new_parser, scratch_folder, size_of
 
-# The target's shape and seed, and the golden run's.
-INPUTS = {**{shape: (shape, "1", shape, "1") for shape in SHAPES},
-          "all differ": ("layered", "1", "layered", "2"), "flat differ": ("flat", "1", "flat", "2"),
-          "none match": ("unique", "1", "deep", "2"), "flat none": ("flat", "1", "unique", "2")}
+TINY = 100  # nodes
+# In this order: an export reads `result`, and an import the export before it. `ranks` is the target twice.
 PATHS = {"auto": "compare target golden -o result",
          "exact": "compare target golden --match exact",
          "fuzzy": "compare target golden --match fuzzy",
+         "with noise": "compare target golden --noise again",
+         "with filter": "compare target golden --op-type silu,tanh",
          "build": "build target",
-         **{name: f"export result --format {name} -o {name}" for name in ("vis", "vis.db", "html", "csv", "junit")},
-         "from vis": "export vis/*.vis --format markdown -o imported",
-         "from db": "export vis.db/*.vis.db --format markdown -o imported"}
+         "merge tp": "compare ranks golden --target-layout tp=2",
+         "merge pp": "compare ranks golden --target-layout pp=2",
+         "vis": "export result --format vis -o export",
+         "from vis": "export export/*.vis --format markdown -o import",
+         "vis.db": "export result --format vis.db -o export",
+         "from vis.db": "export export/*.vis.db --format markdown -o import",
+         **{name: f"export result --format {name} -o export" for name in ("csv", "dump", "html", "pairs")},
+         "gate": "export result --format junit --format markdown -o export",
+         "redump": "redump result -o export"}
+PAIR = "target", "golden"
 
 
-def cpu_seconds(binary: Path, words: str, folder: Path) -> float:
-    command = [str(next(folder.glob(word.replace("/", "/**/")))) if "*" in word else word for word in words.split()]
-    with subprocess.Popen([binary, *command], cwd=folder, stdout=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        sys.exit(f"precigraph {words} failed")
-    return float(usage.ru_utime + usage.ru_stime)
+class Timing(NamedTuple):
+    cost: Cost
+    size: int
 
 
-def time_paths(binary: Path, folder: Path, name: str, nodes: int) -> tuple[float, dict[str, float]]:
-    """Returns the dumps' MB, and each path's seconds."""
-    target_shape, target_seed, golden_shape, golden_seed = INPUTS[name]
-    write_worker(folder / "target", target_shape, nodes, target_seed, noisy=True, faulty=True)
-    write_worker(folder / "golden", golden_shape, nodes, golden_seed, noisy=False, faulty=True)
-    size = sum(path.stat().st_size for path in folder.rglob("*.json")) / 1e6
-    seconds = {path: cpu_seconds(binary, words, folder) for path, words in PATHS.items()}
-    shutil.rmtree(folder)
-    return size, seconds
+def time_path(binary: Path, folder: Path, line: str, repeats: int) -> Timing:
+    words = [str(next(folder.glob(word))) if "*" in word else word for word in line.split()]
+    costs, may_refuse = [], words[0] == "redump"  # where nothing matches, there is no suspect
+    for _ in range(repeats):
+        if "-o" in words:
+            shutil.rmtree(folder / words[-1], ignore_errors=True)
+        costs.append(measure([binary, *words], folder, (0, 2) if may_refuse else (0, 1)))
+    dumps = [word for word in words if word in (*PAIR, "again", "ranks")] or PAIR
+    exports = ["export"] if words[0] == "export" else []
+    return Timing(least(costs), size_of(*(folder / name for name in (*dumps, *exports))))
+
+
+def time_input(binary: Path, name: str, nodes: int, repeats: int) -> dict[str, Timing]:
+    with scratch_folder() as folder:
+        write_awkward_pair(folder, name, nodes)
+        for side, copy in (("target", "ranks/rank0"), ("target", "ranks/rank1"), ("golden", "again")):
+            shutil.copytree(folder / side, folder / copy, copy_function=os.link)
+        return {path: time_path(binary, folder, line, repeats) for path, line in PATHS.items()}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "precigraph")
-    parser.add_argument("--nodes", type=int, default=200_000, help="at the larger size (200000)")
-    parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
+    parser = new_parser(__doc__)
+    parser.add_argument("--nodes", type=int, default=200_000, help="at the largest size (200000)")
+    parser.add_argument("--inputs", nargs="+", choices=AWKWARD_PAIRS, default=AWKWARD_PAIRS)
     options = parser.parse_args()
-    print(f"{'':12}{'MB':>5}", *(f"{path:>9}" for path in PATHS))
-    with tempfile.TemporaryDirectory(prefix="precigraph-bench-") as work:
-        for name in options.inputs:
-            (_, small), (size, large) = (time_paths(options.bin.resolve(), Path(work) / "pair", name, nodes)
-                                         for nodes in (options.nodes // 10, options.nodes))
-            cells = (f"{large[path] * 1000 / size:5.1f} x{large[path] / small[path]:<2.0f}" for path in PATHS)
-            print(f"{name:12}{size:5.0f}", *cells, flush=True)
+    sizes = (TINY, 3), (options.nodes // 10, 3), (options.nodes, 2)
+    columns = [[time_input(options.bin, name, *size) for size in sizes] for name in options.inputs]
+    print(f"{'':12}", *(f"{name:>11}" for name in options.inputs), "  tiny, ms   peak MB")
+    print(f"{'MB of dumps':12}", *(f"{largest['auto'].size / 1e6:11.0f}" for *_, largest in columns))
+    for path in PATHS:
+        cells = (f"{largest[path].cost.cpu * 1e9 / largest[path].size:7.1f} "
+                 f"x{largest[path].cost.cpu / large[path].cost.cpu:<2.0f}"
+                 for _, large, largest in columns)
+        print(f"{path:12}", *cells, f"{max(tiny[path].cost.seconds for tiny, *_ in columns) * 1000:10.0f}"
+              f"{max(largest[path].cost.peak for *_, largest in columns) / 1e6:10.0f}")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import json
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
-from run import HERE, Command, compare, dump_files, generate, size_of, time_command
+from timing import Command, measure, new_parser, scratch_folder, size_of
+from whole import compare, dump_files, new_pair
 
 SIDES = ("target", "golden")
 
@@ -38,12 +38,12 @@ def time_job(options: argparse.Namespace, pair: Path, job: Path, ranks: int, ste
     link_job(pair, job, ranks, steps)
     output = job / "result"
     command: Command = [*compare(options.bin, job, output), f"--threads={options.threads}"]
-    first = time_command(command, output)
+    first = measure(command)
     summary = json.loads((output / "summary.json").read_bytes())
-    again = time_command(command, output)
+    again = measure(command)
     if len(summary["graphs"]) != ranks * steps or summary != json.loads((output / "summary.json").read_bytes()):
         sys.exit(f"{ranks} ranks by {steps} steps: graphs are missing, or the second result differs")
-    size = sum(path.stat().st_size for path in output.iterdir())
+    size = size_of(output)
     print(f"{ranks:6}{steps:6}{ranks * steps * size_of(pair) / 1e9:10.1f}{first.seconds:9.2f}{first.peak / 1e6:9.0f}"
           f"{again.seconds:9.2f}{again.peak / 1e6:9.0f}{size / 1e9:11.2f}", flush=True)
     shutil.rmtree(job)
@@ -51,20 +51,17 @@ def time_job(options: argparse.Namespace, pair: Path, job: Path, ranks: int, ste
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=HERE.parent / "build" / "precigraph")
+    parser = new_parser(__doc__)
     parser.add_argument("--pair", type=Path, help="a folder with target/ and golden/ (a generated one)")
     parser.add_argument("--nodes", type=int, default=75_000, help="of a generated pair (75000)")
-    parser.add_argument("--ranks", type=int, nargs="+", default=[4, 16, 64, 256], help="a job for each (4 16 64 256)")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[4, 16, 64], help="a job for each (4 16 64)")
     parser.add_argument("--steps", type=int, default=4)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--work", type=Path, help="where the results go meanwhile (the temporary folder)")
     options = parser.parse_args()
     if min(*options.ranks, options.steps, options.threads) < 1:
         parser.error("the least is one rank, step and thread")
-    with tempfile.TemporaryDirectory(prefix="precigraph-bench-", dir=options.work) as name:
-        work = Path(name)
-        pair = copy_pair(options.pair or generate(work / "generated", "layered", options.nodes), work / "pair")
+    with scratch_folder() as work:
+        pair = copy_pair(options.pair or new_pair(work / "generated", "layered", options.nodes), work / "pair")
         print(f"{size_of(pair) / 1e6:.0f} MB for each step and rank, {options.threads} threads, one run of each\n"
               f"{'ranks':>6}{'steps':>6}{'input GB':>10}{'seconds':>9}{'peak MB':>9}{'again s':>9}{'peak MB':>9}"
               f"{'result GB':>11}")
@@ -72,7 +69,7 @@ def main() -> None:
         for ranks in options.ranks:
             needed, free = size_of_one * ranks * options.steps, shutil.disk_usage(work).free
             if needed > 0.9 * free:
-                sys.exit(f"{ranks} ranks need {needed / 1e9:.0f} GB, and {free / 1e9:.0f} are free; see --work")
+                sys.exit(f"{ranks} ranks need {needed / 1e9:.0f} GB, and {free / 1e9:.0f} are free; set TMPDIR")
             time_job(options, pair, work / "job", ranks, options.steps)
 
 

@@ -4,18 +4,15 @@
 A cell is the milliseconds for a request at the larger size, then how many times the smaller's time that is. It is the
 best of five, but for opening the graph, the exports (to their first byte) and the edits, which run once.
 """
-import argparse
 import itertools
-import shutil
-import tempfile
 import time
 from pathlib import Path
 from typing import Optional
 from urllib.parse import quote
 
-from generate import write_worker
-from paths import INPUTS
+from generate import AWKWARD_PAIRS, write_awkward_pair
 from service import Client, serving
+from timing import new_parser, scratch_folder
 
 REPEATS = 5
 # B is the comparison, G its graph, and N a node in the middle of that, which lies in P. {n} counts the requests.
@@ -69,24 +66,19 @@ def time_routes(binary: Path, pair: Path) -> dict[str, float]:
     return times
 
 
-def time_input(binary: Path, folder: Path, name: str, nodes: int) -> dict[str, float]:
-    target_shape, target_seed, golden_shape, golden_seed = INPUTS[name]
-    write_worker(folder / "target", target_shape, nodes, target_seed, noisy=True, faulty=True)
-    write_worker(folder / "golden", golden_shape, nodes, golden_seed, noisy=False, faulty=True)
-    times = time_routes(binary, folder)
-    shutil.rmtree(folder)
-    return times
+def time_input(binary: Path, name: str, nodes: int) -> dict[str, float]:
+    with scratch_folder() as folder:
+        write_awkward_pair(folder, name, nodes)
+        return time_routes(binary, folder)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, default=Path(__file__).parent.parent / "build" / "precigraph")
+    parser = new_parser(__doc__)
     parser.add_argument("--nodes", type=int, default=200_000, help="at the larger size (200000)")
-    parser.add_argument("--inputs", nargs="+", choices=INPUTS, default=INPUTS)
+    parser.add_argument("--inputs", nargs="+", choices=AWKWARD_PAIRS, default=AWKWARD_PAIRS)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="precigraph-bench-") as work:
-        columns = [[time_input(options.bin, Path(work) / "pair", name, nodes)
-                    for nodes in (options.nodes // 10, options.nodes)] for name in options.inputs]
+    columns = [[time_input(options.bin, name, nodes) for nodes in (options.nodes // 10, options.nodes)]
+               for name in options.inputs]
     print(f"{'':18}", *(f"{name:>11}" for name in options.inputs))
     for route in max((large for _, large in columns), key=len):
         print(f"{route:18}", *(f"{large[route]:7.1f} x{large[route] / small[route]:<2.0f}"

@@ -1,7 +1,6 @@
 #!/usr/bin/env python3
 """Loads `precigraph serve` with wrk on loopback: node details a second and their 99th percentile at 64 connections,
 then the slowest page while comparisons run. Exits with 1 if a target is missed."""
-import argparse
 import http.client
 import json
 import os
@@ -11,14 +10,15 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Iterator, Optional
 from urllib.parse import quote
 
-HERE = Path(__file__).resolve().parent
+from timing import new_parser, scratch_folder
+from whole import new_pair
+
 LEAST_RATE, MOST_P99_MS, MOST_PAGE_MS = 20_000, 10, 50
 MILLISECONDS = {"us": 0.001, "ms": 1.0, "s": 1000.0}
 PAIR = {"target": "target", "golden": "golden"}
@@ -60,7 +60,7 @@ class Client:
 @contextmanager
 def serving(binary: Path, pair: Path) -> Iterator[Client]:
     token = secrets.token_hex(16)
-    with tempfile.TemporaryDirectory(prefix="precigraph-bench-") as data, subprocess.Popen(
+    with scratch_folder() as data, subprocess.Popen(
             [binary, "serve", "--data", data, "--root", pair, "--port", "0"], stdout=subprocess.PIPE,
             env={**os.environ, "PRECIGRAPH_TOKEN": token}, stderr=subprocess.DEVNULL, text=True) as server:
         try:
@@ -118,18 +118,14 @@ def measure(client: Client, scratch: Path, seconds: int) -> bool:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pair", nargs="?", type=Path, help="a folder with target/ and golden/ (a generated one)")
-    parser.add_argument("--bin", type=Path, default=HERE.parent / "build" / "precigraph")
+    parser = new_parser(__doc__)
+    parser.add_argument("--pair", type=Path, help="a folder with target/ and golden/ (a generated one)")
     parser.add_argument("--seconds", type=int, default=10)
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         sys.exit("wrk is not installed; apt-get install wrk")
-    with tempfile.TemporaryDirectory() as folder:
-        scratch = Path(folder)
-        pair = arguments.pair or scratch / "pair"
-        if not arguments.pair:
-            subprocess.run([sys.executable, HERE / "generate.py", pair], check=True, stdout=subprocess.DEVNULL)
+    with scratch_folder() as scratch:
+        pair = arguments.pair or new_pair(scratch / "pair", "layered", 75_000)
         with serving(arguments.bin, pair) as client:
             holds = measure(client, scratch, arguments.seconds)
     sys.exit(not holds)

@@ -1,25 +1,13 @@
 """Times the element-wise pass against cat on the same files, and prints a Markdown table."""
-import argparse
 import json
 import os
 import random
-import subprocess
-import sys
-import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
 from tensor_files import DESCRIPTIONS, encode, npy_header, pickled, write_pt
+from timing import Cost, least, measure, new_parser, scratch_folder
 
-# A small process starts the command, since a child inherits its parent's peak of memory.
-STOPWATCH = """
-import os, sys, time
-start = time.perf_counter()
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
-print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024,
-      os.waitstatus_to_exitcode(status))
-"""
 LARGE, MEDIUM, TINY = (8192, 4096), (128, 4096), (16, 64)
 
 
@@ -29,13 +17,6 @@ class Case(NamedTuple):
     shape: tuple[int, int]
     files: int
     transposed: tuple[bool, bool] = (False, False)
-
-
-class Timing(NamedTuple):
-    seconds: float
-    cpu: float
-    peak: float
-    status: float
 
 
 FP32, BF16 = ("float32", "float32"), ("bfloat16", "bfloat16")
@@ -76,20 +57,15 @@ def write_side(folder: Path, case: Case, side: int) -> None:
     (folder / "stack.json").write_text("{}")
 
 
-def timed(root: Path, command: list[str], cold: bool) -> Timing:
+def timed(root: Path, command: list[str], cold: bool) -> Cost:
     for path in root.glob("*/*/*") if cold else ():
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    printed = subprocess.check_output([sys.executable, "-S", "-c", STOPWATCH, *command], cwd=root)
-    timing = Timing(*map(float, printed.split()))
-    if timing.status:
-        sys.exit(f"{command[0]} exited with {timing.status:.0f}")
-    return timing
+    return measure(command, root, verdicts=[0])
 
 
-def measure(case: Case, binary: Path, repeats: int) -> str:
-    with tempfile.TemporaryDirectory(prefix="precigraph-bench-") as folder:
-        root = Path(folder)
+def time_case(case: Case, binary: Path, repeats: int) -> str:
+    with scratch_folder() as root:
         for side, name in enumerate("tg"):
             write_side(root / name, case, side)
         os.sync()
@@ -97,21 +73,20 @@ def measure(case: Case, binary: Path, repeats: int) -> str:
         commands = [str(binary), "compare", "t", "g"], ["cat", *(str(path.relative_to(root)) for path in files)]
         warm, cold = ([[timed(root, command, is_cold) for command in commands] for _ in range(count)]
                       for is_cold, count in ((False, repeats), (True, 3)))
-    ratios = [min(ours.seconds for ours, _ in runs) / min(cat.seconds for _, cat in runs) for runs in (warm, cold)]
-    ratios.append(min(ours.cpu for ours, _ in warm) / min(cat.cpu for _, cat in warm))
-    return " | ".join(f"{ratio:.1f}" for ratio in ratios) + f" | {max(ours.peak for ours, _ in warm) / 1e6:.0f}"
+    (ours, cat), (cold_ours, cold_cat) = (map(least, zip(*runs)) for runs in (warm, cold))
+    return (f"{ours.seconds / cat.seconds:.1f} | {cold_ours.seconds / cold_cat.seconds:.1f} | "
+            f"{ours.cpu / cat.cpu:.1f} | {ours.peak / 1e6:.0f}")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = new_parser(__doc__)
     parser.add_argument("only", nargs="?", default="", help="run the cases whose name contains this")
-    parser.add_argument("--bin", type=Path, default=Path(__file__).resolve().parent.parent / "build" / "precigraph")
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
     print("| Files | Time over cat's, warm | Cold | CPU time over cat's | Peak MB |\n|---|--:|--:|--:|--:|")
     for name, case in CASES.items():
         if options.only in name:
-            print(f"| {name} | {measure(case, options.bin.resolve(), options.repeats)} |", flush=True)
+            print(f"| {name} | {time_case(case, options.bin, options.repeats)} |", flush=True)
 
 
 if __name__ == "__main__":
