@@ -16,7 +16,7 @@ pg_connections *pg_connections_new(pg_traffic *traffic, uint32_t most); /* NULL 
 void pg_connections_free(pg_connections *connections);                  /* once all are closed */
 
 /* For MHD_OPTION_NOTIFY_CONNECTION, with a pg_connections as its context. */
-void pg_note_connection(void *connections, struct MHD_Connection *connection, void **state,
+void pg_note_connection(void *context, struct MHD_Connection *connection, void **state,
                         enum MHD_ConnectionNotificationCode event);
 
 bool pg_is_surplus(struct MHD_Connection *connection);    /* it came when there was no room */

@@ -152,28 +152,35 @@ const ADDRESS_DELAY_MS = 100;
 const ADDRESS_INTERVAL_MS = 350;
 let addressTimer: number | undefined;
 let addressWritten = 0;
-let newEntry = false;
+/** The view that a jump has left, until the jump has its own entry in the history. */
+let left: string | undefined;
+
+function putInHistory(how: 'pushState' | 'replaceState', address: string): void {
+  if (location.href === new URL(address, location.href).href) return;
+  history[how](null, '', address);
+  addressWritten = performance.now();
+}
 
 function writeAddress(): void {
   clearTimeout(addressTimer);
   addressTimer = undefined;
-  if (location.href !== linkToView()) {
-    history[newEntry ? 'pushState' : 'replaceState'](null, '', fragment());
-    addressWritten = performance.now();
-  }
-  newEntry = false;
+  if (left !== undefined) putInHistory('replaceState', left);
+  putInHistory(left === undefined ? 'replaceState' : 'pushState', fragment());
+  left = undefined;
   document.title = view.node.value ? `${view.node.value} · precigraph` : 'precigraph';
 }
 
 function writeAddressSoon(): void {
-  const wait = newEntry ? 0 : addressWritten + ADDRESS_INTERVAL_MS - performance.now();
+  const wait = left !== undefined ? 0 : addressWritten + ADDRESS_INTERVAL_MS - performance.now();
   addressTimer ??= setTimeout(writeAddress, Math.max(ADDRESS_DELAY_MS, wait));
 }
 
 /** Changes the view in a way that the browser's Back undoes. */
 export function navigate(change: ViewChange): void {
-  writeAddress();
-  newEntry = true;
+  if (left !== undefined) writeAddress();
+  left = fragment();
+  clearTimeout(addressTimer);
+  addressTimer = undefined;
   writeAddressSoon();
   changeView(change);
 }
@@ -182,7 +189,7 @@ export function navigate(change: ViewChange): void {
 export function followAddress(onAddress: (token: string | null) => void): void {
   function read(): void {
     const parameters = new URLSearchParams(location.hash.slice(1));
-    newEntry = false;
+    left = undefined;
     batch(() => {
       for (const [name, value] of Object.entries(view)) value.read(parameters.getAll(name));
       onAddress(parameters.get('token'));

@@ -169,10 +169,9 @@ function TreeRow(props: RowProps): JSX.Element {
 function renderLine(shape: Shape, line: number): JSX.Element {
   const { branch, index } = shape.locate(line);
   const row = branch.rows.at(index);
-  if (!row) return <div key={line} class="tree-row skeleton" />;
+  if (!row) return <div class="tree-row skeleton" />;
   return (
     <TreeRow
-      key={keyOfRow(row)}
       row={row}
       parent={branch.parent?.rows.at(branch.index)}
       depth={branch.depth}

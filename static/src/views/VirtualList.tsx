@@ -1,5 +1,5 @@
 // A scrolling list of equal lines, of which only those on screen exist.
-import type { JSX } from 'preact';
+import { Fragment, type JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { useSize } from './controls';
 
@@ -10,7 +10,6 @@ const OVERSCAN = 5;
 interface Props {
   count: number;
   lineHeight: number;
-  /** Must give its element a key. */
   renderLine: (line: number) => JSX.Element;
   /** Whenever `reason` changes, `line` is brought on screen. */
   reveal?: { line: number | null | undefined; reason: unknown };
@@ -40,7 +39,7 @@ export function VirtualList({
   const [, redraw] = useState({});
   // `offset` is in the whole list's pixels, which differ from the element's only beyond MAX_HEIGHT. It is moved
   // while rendering, so that a jump never builds the lines at the old place first.
-  const at = useRef({ offset: 0, scrollTop: 0, revealed: undefined as unknown }).current;
+  const at = useRef({ offset: 0, scrollTop: 0, first: 0, anchor: 0, revealed: undefined as unknown }).current;
   const fullHeight = count * lineHeight;
   const maxOffset = Math.max(0, fullHeight - height);
   const ratio = fullHeight > MAX_HEIGHT ? maxOffset / (MAX_HEIGHT - height) : 1;
@@ -74,6 +73,10 @@ export function VirtualList({
 
   const first = Math.max(0, Math.floor(offset / lineHeight) - OVERSCAN);
   const end = Math.min(count, Math.ceil((offset + height) / lineHeight) + OVERSCAN);
+  // Keys move along with a jump, so that it fills the same elements anew, which is faster than building others.
+  if (Math.abs(first - at.first) > (end - first) / 2) at.anchor += first - at.first;
+  at.first = first;
+  const keyed = (line: number) => <Fragment key={line - at.anchor}>{renderLine(line)}</Fragment>;
   return (
     <div
       ref={scroller}
@@ -92,7 +95,7 @@ export function VirtualList({
             gridAutoRows: `${lineHeight}px`,
           }}
         >
-          {Array.from({ length: Math.max(0, end - first) }, (_, line) => renderLine(first + line))}
+          {Array.from({ length: Math.max(0, end - first) }, (_, line) => keyed(first + line))}
         </div>
       </div>
     </div>

@@ -90,7 +90,7 @@ function Unmatched({ side }: { side: Side }): JSX.Element {
           label={t().unmatchedOn[side]}
           count={list.total}
           lineHeight={RESULT_HEIGHT}
-          renderLine={(index) => <Candidate key={index} list={list} index={index} side={side} />}
+          renderLine={(index) => <Candidate list={list} index={index} side={side} />}
         />
       )}
     </section>
@@ -159,7 +159,7 @@ function History(): JSX.Element {
             label={t().edits}
             count={made.length}
             lineHeight={RESULT_HEIGHT}
-            renderLine={(index) => <EditLine key={index} {...(latestFirst[index] as Edit)} />}
+            renderLine={(index) => <EditLine {...(latestFirst[index] as Edit)} />}
           />
         </div>
       )}

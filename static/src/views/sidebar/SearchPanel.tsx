@@ -140,7 +140,7 @@ function Hits(): JSX.Element {
       count={list.total}
       lineHeight={RESULT_HEIGHT}
       reveal={{ line: at, reason: JSON.stringify([at, query.value]) }}
-      renderLine={(index) => <HitLine key={index} list={list} index={index} />}
+      renderLine={(index) => <HitLine list={list} index={index} />}
     />
   );
 }

@@ -60,7 +60,7 @@ export function TracePanel(): JSX.Element {
         count={rows.total}
         lineHeight={RESULT_HEIGHT}
         reveal={{ line: atOrigin ? rows.total - 1 : null, reason: rows }}
-        renderLine={(index) => <Step key={index} rows={rows} legs={legs} index={index} />}
+        renderLine={(index) => <Step rows={rows} legs={legs} index={index} />}
       />
     </>
   );
