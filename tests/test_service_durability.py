@@ -145,7 +145,8 @@ class Concurrency(ServiceCase):
                 self.assertEqual(service.get(f"{base}/graphs/0/0/node?node={EXAMPLE_FAULT}")["row"]["target"]["name"],
                                  EXAMPLE_FAULT)
                 self.assertTrue(service.get(f"{base}/search?q=silu&limit=1")["total"])
-            for path in ("/metrics", "history", f"{own}/exports/markdown"):
+                self.assertTrue(service.get(f"{base}/graphs/0/0/children?op_type=silu,{index % 5}")["total"])
+            for path in ("/metrics", "history", f"{own}/exports/markdown", f"{shared}/exports/markdown"):
                 service.send("GET", path)
             for path in (own, f"comparisons/{service.submit()}", f"tokens/{token['id']}"):
                 service.send("DELETE", path, expect=204)

@@ -6,12 +6,19 @@ import { chain, writeRun } from './support/dumps.js';
 import { REPOSITORY } from './support/programs.js';
 import { expect, test } from './support/viewer.js';
 
+/** Puts in the strings that a file defines by name, and joins those that follow one another. */
+function joinStrings(code) {
+  for (const [, name, text] of code.matchAll(/^#define (\w+) (".*")$/gm))
+    code = code.replace(new RegExp(`\\b${name}\\b`, 'g'), () => text);
+  return code.replace(/(?<!\\)"\s+"(?![,)])/g, '');
+}
+
 const SOURCE = ['base', 'builder', 'compare', 'report', 'server']
   .flatMap((folder) => readdirSync(join(REPOSITORY, folder)).map((name) => join(REPOSITORY, folder, name)))
   .filter((path) => path.endsWith('.c'))
   .map((path) => readFileSync(path, 'utf8').replace(/\/\*.*?\*\/|'\\?"'/gs, ''))
-  .join('\n')
-  .replace(/"\n\s*"/g, '');
+  .map(joinStrings)
+  .join('\n');
 
 const STRING = /"((?:[^"\\\n]|\\.)*)"/g;
 const stringsIn = (code) => Array.from(code.matchAll(STRING), ([, text]) => text.replaceAll('\\"', '"'));

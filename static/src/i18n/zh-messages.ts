@@ -59,6 +59,8 @@ export const TRANSLATIONS: Record<string, string> = {
   'is reached through a link or lies outside dump_tensor_data; put the file itself there':
     '是链接或位于 dump_tensor_data 之外；请把文件本身放入该目录',
   'cannot be read; check its permissions and its disk': '无法读取；请检查权限和磁盘',
+  'is over a limit: 32 axes, 2^34 elements in an expanded view, or 4,096 tensors in a raw dump':
+    '超出上限：32 个维度、展开视图中 2^34 个元素，或原始数据文件中 4,096 个张量',
   'is cut short': '不完整',
   'is damaged, or holds no tensor': '已损坏，或不含张量',
   'is of a kind that is not read: compressed, big-endian, of objects, or from PyTorch before 1.6':
@@ -87,6 +89,8 @@ export const TRANSLATIONS: Record<string, string> = {
     '{1} 报告流 {3} 的任务 {2} 发生溢出，但该目录中没有这个 kernel；请复制整个目录',
 
   // Imports, mappings, policies and filters
+  'step %u rank %u: its manual matches were made on other dumps or options; to apply them here, rename %s.edits.json to %s.edits.json':
+    'step {1} rank {2}：其手动匹配是在其他数据或选项下做的；若要在此应用，请把 {3}.edits.json 重命名为 {4}.edits.json',
   '%s is applied: %u of its %u entries fit this graph': '已应用 {1}：其 {3} 个条目中有 {2} 个适用于本图',
   "step %u rank %u: %s leaves %u of the target's records unmatched; --rematch pairs the nodes anew":
     'step {1} rank {2}：{3} 中调试侧有 {4} 条记录未匹配；--rematch 可重新匹配节点',
