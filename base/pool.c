@@ -40,16 +40,21 @@ uint32_t pg_pool_intern(pg_pool *pool, pg_view string)
 
 bool pg_pool_restore(pg_pool *pool)
 {
-    uint32_t start = 0;
+    uint32_t count = pool->ends.count, hashes[PG_PREFETCH_TURNS] = {0};
 
-    pg_index_reserve(&pool->index, pool->ends.count);
-    for (uint32_t id = 0; id < pool->ends.count; id++) {
+    pg_index_reserve(&pool->index, count);
+    for (size_t id = 0, start = 0; id < (size_t)count + PG_PREFETCH_TURNS; id++) {
+        uint32_t *hash = &hashes[id % PG_PREFETCH_TURNS];
+
+        if (id >= PG_PREFETCH_TURNS)
+            pg_index_add(&pool->index, *hash, (uint32_t)id - PG_PREFETCH_TURNS);
+        if (id >= count)
+            continue;
         uint32_t end = pool->ends.at[id];
-
         if (end <= start || end > pool->bytes.count ||
             strnlen(pool->bytes.at + start, end - start) != end - start - 1)
             return false;
-        pg_index_add(&pool->index, hash_of(pg_pool_get(pool, id)), id);
+        pg_index_prefetch(&pool->index, *hash = hash_of(pg_pool_get(pool, (uint32_t)id)));
         start = end;
     }
     return true;

@@ -1,4 +1,4 @@
-/* Chooses what to dump again, and estimates from the first dump how large the second will be. */
+/* Chooses what to dump again. */
 #include <libgen.h>
 
 #include "base/json_write.h"
@@ -6,7 +6,7 @@
 #include "report/query.h"
 #include "report/redump_choice.h"
 
-enum { MOST_NAMES = 2000, FILE_OVERHEAD = 1500, STATISTICS_BYTES = 300 }; /* bytes for each tensor */
+enum { MOST_NAMES = 2000 };
 
 struct planner {
     const json_t *summary, *graphs;
@@ -82,8 +82,7 @@ static void choose_partners(uint8_t *const chosen[2], const pg_comparison *compa
     }
 }
 
-/* As the dumper knows it: merging ranks renames nodes. */
-static pg_view listed_name(const pg_graph *graph, uint32_t node)
+pg_view pg_listed_name(const pg_graph *graph, uint32_t node)
 {
     if (pg_graph_is_merged(graph) && graph->merging.origins.at[node].name)
         return pg_graph_string(graph, graph->merging.origins.at[node].name);
@@ -91,7 +90,7 @@ static pg_view listed_name(const pg_graph *graph, uint32_t node)
                                        : pg_node_name(graph, node);
 }
 
-static pg_ids ranks_of(const pg_graph *graph, uint32_t node)
+pg_ids pg_origin_ranks(const pg_graph *graph, uint32_t node)
 {
     pg_span ranks = pg_graph_is_merged(graph) ? graph->merging.origins.at[node].ranks : (pg_span){0};
 
@@ -102,7 +101,7 @@ static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32
 {
     const pg_node *facts = &graph->nodes.at[node];
     const pg_kernel_facts *kernel = pg_node_kernel(graph, node);
-    uint32_t id = pg_pool_intern(&choice->names, listed_name(graph, node));
+    uint32_t id = pg_pool_intern(&choice->names, pg_listed_name(graph, node));
     pg_text spelling = {0};
 
     if (id == choice->entries.count) {
@@ -112,7 +111,7 @@ static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32
                 {pg_pool_intern(&choice->spellings, pg_text_view(&spelling)), kernel && kernel->true_name});
     }
     choice->entries.at[id].has_own_kernels |= why == ASKED_FOR && facts->kind == PG_API;
-    pg_ids ranks = ranks_of(graph, node);
+    pg_ids ranks = pg_origin_ranks(graph, node);
     PG_EACH (rank, ranks)
         pg_map_at(&choice->ranks, *rank, 0);
     choice->has_apis |= facts->kind == PG_API;
@@ -121,7 +120,6 @@ static uint32_t add_name(pg_redump_choice *choice, const pg_graph *graph, uint32
     return id;
 }
 
-/* The number in a folder's name, such as step3; else `otherwise`. */
 /* The golden run may have been compared at another step or rank than the target. */
 static void add_place(pg_redump_choice *choice, const pg_graph *graph, pg_place place, bool only_rank)
 {
@@ -140,13 +138,12 @@ static void add_place(pg_redump_choice *choice, const pg_graph *graph, pg_place 
     free(folder);
 }
 
-/* A module is recorded when it ends, but a range must open where it begins. */
-static uint32_t start_of(const pg_graph *graph, uint32_t node)
+uint32_t pg_first_record_in(const pg_graph *graph, uint32_t node)
 {
     uint32_t start = graph->nodes.at[node].order;
 
     PG_EACH_CHILD (child, graph, node) {
-        uint32_t inner = start_of(graph, *child);
+        uint32_t inner = pg_first_record_in(graph, *child);
 
         start = PG_MIN(start, inner);
     }
@@ -176,7 +173,8 @@ static void add_names(pg_redump_choice *choice, const pg_graph *graph, const uin
         if (!chosen[*node] || graph->nodes.at[*node].kind == PG_GRADIENTS ||
             choice->entries.count > MOST_NAMES)
             continue;
-        uint32_t id = add_name(choice, graph, last = *node, chosen[*node]), start = start_of(graph, *node);
+        uint32_t id = add_name(choice, graph, last = *node, chosen[*node]),
+                 start = pg_first_record_in(graph, *node);
         if (!known && start <= earliest) {
             earliest = start;
             choice->first = id;
@@ -288,74 +286,6 @@ static pg_status choose(struct planner *planner, pg_error *err)
     return status;
 }
 
-static uint64_t tensor_bytes(const pg_graph *graph, uint32_t slot)
-{
-    const pg_form *form = pg_slot_form(graph, slot);
-    const char *dtype = pg_graph_string(graph, form->dtype_name).at;
-    uint64_t bits = strtoul(dtype + strcspn(dtype, "0123456789"), NULL, 10);
-
-    return PG_MIN(form->elements, 1ULL << 40) * (bits >= 8 && bits <= 128 ? bits / 8 : 1);
-}
-
-/* msprobe takes every name that contains an entry, and at the level mix all that runs inside such a module.
- */
-static bool is_caught(const pg_redump_choice *choice, const pg_graph *graph, uint32_t node,
-                      const bool *caught)
-{
-    const pg_node *facts = &graph->nodes.at[node];
-    pg_ids ranks = ranks_of(graph, node);
-
-    if (ranks.count && pg_map_get(&choice->ranks, ranks.at[0]) == PG_NONE)
-        return false;
-    if (choice->is_kernels)
-        return pg_pool_find(&choice->names, listed_name(graph, node)) != PG_NONE;
-    if (caught[facts->parent] && (facts->kind == PG_GRADIENTS || (choice->has_apis && choice->has_modules)))
-        return true;
-    pg_view name = listed_name(graph, node);
-    for (uint32_t i = 0; i < choice->entries.count; i++) {
-        pg_view entry = pg_pool_get(&choice->names, i);
-
-        if (entry.size == name.size ? pg_view_equal(name, entry)
-                                    : entry.size < name.size && strstr(name.at, entry.at))
-            return true;
-    }
-    return false;
-}
-
-static void estimate(pg_redump_choice *choice, const pg_graph *graph, const pg_redump_options *options)
-{
-    bool *caught = pg_alloc(graph->nodes.count, sizeof *caught), is_range = options->range;
-    uint32_t first = pg_find_node(graph, pg_pool_get(&choice->names, choice->first)),
-             last = pg_find_node(graph, pg_pool_get(&choice->names, choice->last));
-    uint32_t from = first == PG_NONE ? PG_NONE : start_of(graph, first),
-             to = last == PG_NONE ? PG_NONE : graph->nodes.at[last].order;
-    pg_ids nodes = {0};
-
-    pg_node_subtree(&nodes, graph, PG_ROOT);
-    for (uint32_t i = 1; i < nodes.count; i++) {
-        uint32_t node = nodes.at[i];
-        const pg_node *facts = &graph->nodes.at[node];
-
-        caught[node] =
-            is_range ? facts->order >= from && facts->order <= to : is_caught(choice, graph, node, caught);
-        if (!caught[node] || facts->order == PG_NONE ||
-            !(facts->kind == PG_API ? choice->has_apis : choice->has_modules))
-            continue;
-        choice->nodes++;
-        choice->others += pg_pool_find(&choice->names, listed_name(graph, node)) == PG_NONE;
-        PG_EACH_SLOT (slot, graph, node) {
-            if (!pg_slot_is_tensor(graph, slot))
-                continue;
-            choice->tensors++;
-            choice->bytes += options->task == PG_REDUMP_STATISTICS
-                                 ? STATISTICS_BYTES
-                                 : tensor_bytes(graph, slot) + FILE_OVERHEAD;
-        }
-    }
-    free(nodes.at);
-    free(caught);
-}
-
 /* A configuration dumps each of its steps on each of its ranks. */
 static pg_status estimate_all(struct planner *planner, pg_error *err)
 {
@@ -370,7 +300,7 @@ static pg_status estimate_all(struct planner *planner, pg_error *err)
             continue;
         for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
             if (planner->choices[side].entries.count && comparison->graph[side])
-                estimate(&planner->choices[side], comparison->graph[side], planner->options);
+                pg_estimate_redump(&planner->choices[side], comparison->graph[side], planner->options);
     }
     return status;
 }

@@ -19,6 +19,15 @@ typedef struct {
     uint64_t nodes, others, tensors, bytes; /* what the configuration will catch, over all steps and ranks */
 } pg_redump_choice;
 
+pg_view pg_listed_name(const pg_graph *graph,
+                       uint32_t node); /* as the dumper knows it: merging renames nodes */
+pg_ids pg_origin_ranks(const pg_graph *graph, uint32_t node); /* borrowed; none unless the graph is merged */
+/* A module is recorded when it ends, but a range must open where it begins. */
+uint32_t pg_first_record_in(const pg_graph *graph, uint32_t node);
+
+/* Adds what the choice will catch of this graph to its counts. */
+void pg_estimate_redump(pg_redump_choice *choice, const pg_graph *graph, const pg_redump_options *options);
+
 /* Appends the members "files" and "notes" of a Redump. */
 pg_status pg_write_redump_files(pg_text *out, const pg_redump_choice choices[PG_SIDE_COUNT],
                                 const pg_redump_options *options, pg_error *err);
