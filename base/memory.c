@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 void pg_out_of_memory(void)
@@ -26,6 +27,17 @@ void *pg_alloc(size_t count, size_t size)
 void *pg_realloc(void *block, size_t count, size_t size)
 {
     return checked(reallocarray(block, count ? count : 1, size));
+}
+
+void *pg_alloc_to_fill(size_t size)
+{
+    enum { HUGE_PAGE = 2 << 20 }; /* faulting small ones in takes longer than filling them */
+    char *block = pg_realloc(NULL, size, 1);
+    size_t before = -(uintptr_t)block % HUGE_PAGE;
+
+    if (size >= before + HUGE_PAGE)
+        madvise(block + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+    return block;
 }
 
 uint32_t *pg_alloc_ids(size_t count)

@@ -32,6 +32,7 @@ _Noreturn void pg_out_of_memory(void);
 /* All of these are released with free(). */
 void *pg_alloc(size_t count, size_t size); /* zeroed */
 void *pg_realloc(void *block, size_t count, size_t size);
+void *pg_alloc_to_fill(size_t size);  /* for a large block that is written whole, at once */
 uint32_t *pg_alloc_ids(size_t count); /* filled with PG_NONE */
 char *pg_copy_string(const char *string);
 char *pg_format(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -43,6 +43,8 @@ void pg_link_twins(pg_graph *graph);
 
 void pg_read_construct(pg_builder *builder, pg_reader *reader);
 void pg_read_dump(pg_builder *builder, pg_reader *reader);
+/* Mends what it can of a dump.json that another tool has saved, and makes the rest problems. */
+void pg_check_resaved(pg_graph *graph, const char *path, bool has_msprobes_layout);
 void pg_read_stacks(pg_builder *builder, pg_reader *reader);
 /* Consumes one list of frames and gives its stack. `known` indexes the graph's stacks. */
 uint32_t pg_read_stack(pg_builder *builder, pg_reader *reader, pg_index *known);

@@ -25,6 +25,7 @@ struct pg_leaves {
     pg_reader *reader;
     pg_index values, forms;
     pg_text extra, printed;
+    uint32_t interned_slots;
     bool have_checksums;
     struct cached_leaf cache[CACHED_LEAVES];
     struct cached_head heads[CACHED_HEADS];
@@ -89,7 +90,6 @@ static pg_number print_value(pg_text *out, pg_reader *reader)
     } else if (type != PG_JSON_NOTHING) {
         bool is_list = type == PG_JSON_ARRAY;
 
-        number.value = 1; /* the product of a list's numbers: a shape's element count */
         pg_text_add_char(out, is_list ? '[' : '{');
         pg_reader_enter(reader);
         for (bool first = true; is_list ? pg_reader_next_item(reader) : pg_reader_next_key(reader, &key);
@@ -97,7 +97,7 @@ static pg_number print_value(pg_text *out, pg_reader *reader)
             pg_text_add(out, first ? "" : ", ");
             if (!is_list)
                 pg_text_printf(out, "%.*s: ", PG_VIEW_ARGS(key));
-            number.value *= print_value(out, reader).value;
+            print_value(out, reader);
         }
         pg_text_add_char(out, is_list ? ']' : '}');
     }
@@ -190,9 +190,18 @@ static void read_other_member(pg_leaves *leaves, struct draft *draft, pg_view ke
                        "a leaf is over the limit of 16 MiB; is the file damaged?");
 }
 
+uint64_t pg_count_elements(const char *shape)
+{
+    double count = (*shape == '[' || *shape == '(') && !shape[strspn(shape, "[](), 0123456789")];
+
+    for (char *end; *(shape += strcspn(shape, "0123456789")); shape = end)
+        count *= (double)strtoull(shape, &end, 10);
+    return count < 0x1p63 ? (uint64_t)count : 0;
+}
+
 static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key)
 {
-    pg_number size;
+    pg_number ignored;
 
     if (pg_view_is(key, "type")) {
         draft->is_typed = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
@@ -201,8 +210,8 @@ static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key
         draft->form.dtype_name = read_text(leaves);
         draft->is_tensor = true;
     } else if (pg_view_is(key, "shape")) {
-        draft->form.shape = read_printed(leaves, &size);
-        draft->form.elements = size.value >= 0 && size.value < 0x1p63 ? (uint64_t)size.value : 0;
+        draft->form.shape = read_printed(leaves, &ignored);
+        draft->form.elements = pg_count_elements(pg_graph_string(leaves->graph, draft->form.shape).at);
     } else {
         return false;
     }
@@ -401,25 +410,33 @@ uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form)
     return intern_hashed_value(leaves, value, hash_of(value));
 }
 
-void pg_intern_read_values(pg_leaves *leaves)
+static void renumber(uint32_t *value, uint32_t first, const uint32_t *ids)
 {
-    pg_graph *graph = leaves->graph;
-    uint32_t count = graph->values.count;
-    uint32_t *ids =
-        pg_alloc((size_t)count + PG_PREFETCH_TURNS, sizeof *ids); /* each value's hash, until it has its id */
+    *value = *value < first ? *value : ids[*value - first];
+}
 
-    for (uint32_t old = 1; old < count; old++)
-        ids[old] = hash_of(&graph->values.at[old]);
-    pg_index_reserve(&leaves->values, count);
-    graph->values.count = 1;
-    for (uint32_t old = 1; old < count; old++) {
-        pg_index_prefetch(&leaves->values, ids[old + PG_PREFETCH_TURNS]);
-        ids[old] = intern_hashed_value(leaves, &graph->values.at[old], ids[old]);
+void pg_intern_read_values(pg_leaves *leaves, bool is_last)
+{
+    enum { BATCH = 4096 };
+    pg_graph *graph = leaves->graph;
+    uint32_t first = leaves->values.count + 1, count = graph->values.count - first;
+
+    if (count < BATCH && !is_last)
+        return;
+    uint32_t *ids = pg_alloc((size_t)count + PG_PREFETCH_TURNS, sizeof *ids); /* a hash, until it is an id */
+    for (uint32_t i = 0; i < count; i++)
+        ids[i] = hash_of(&graph->values.at[first + i]);
+    pg_index_reserve(&leaves->values,
+                     PG_MAX(graph->values.count, graph->nodes.count)); /* a call makes about one */
+    graph->values.count = first;
+    for (uint32_t i = 0; i < count; i++) {
+        pg_index_prefetch(&leaves->values, ids[i + PG_PREFETCH_TURNS]);
+        ids[i] = intern_hashed_value(leaves, &graph->values.at[first + i], ids[i]);
     }
-    PG_EACH (slot, graph->slots)
-        slot->value = ids[slot->value];
-    graph->values.at =
-        pg_realloc(graph->values.at, graph->values.capacity = graph->values.count, sizeof(pg_value));
+    for (; leaves->interned_slots < graph->slots.count; leaves->interned_slots++)
+        renumber(&graph->slots.at[leaves->interned_slots].value, first, ids);
+    for (size_t i = 0; i < CACHED_LEAVES; i++)
+        renumber(&leaves->cache[i].leaf.value, first, ids);
     free(ids);
 }
 

@@ -22,12 +22,14 @@ void pg_leaves_free(pg_leaves *leaves);
 bool pg_recall_leaf(pg_leaves *leaves, pg_leaf *out);
 pg_leaf pg_read_leaf(pg_leaves *leaves); /* an object with a type, or a bare number, bool or string */
 
-/* Those two leave equal values apart, as one pass over all of them waits far less for memory. Call this after
- * the last leaf; it renumbers the slots' values. */
-void pg_intern_read_values(pg_leaves *leaves);
+/* Those two leave equal values apart, as a pass over many waits far less for memory. Call this after each
+ * record and at the end; it renumbers the slots' values. */
+void pg_intern_read_values(pg_leaves *leaves, bool is_last);
 
 /* For a leaf from elsewhere. Fills in value->form and form->dtype. */
 uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form);
+
+uint64_t pg_count_elements(const char *shape); /* of "[2, 3]"; 0 if that is no shape */
 
 bool pg_leaves_have_checksums(const pg_leaves *leaves);
 #endif

@@ -219,6 +219,7 @@ static void read_records(struct dump *dump)
                            pg_node_name(dump->graph, dump->node).at);
         if (pg_reader_expect(reader, PG_JSON_OBJECT, "a record"))
             read_record(dump);
+        pg_intern_read_values(dump->leaves, false);
     }
 }
 
@@ -256,23 +257,11 @@ void pg_infer_framework(pg_graph *graph)
     }
 }
 
-/* No model runs many calls in alphabetical order, but `jq -S` and sort_keys leave them so. */
-static bool looks_sorted(const pg_graph *graph)
-{
-    enum { LEAST_RECORDS = 32 };
-    const uint32_t *records = graph->records.at;
-
-    for (uint32_t i = 1; i < graph->records.count; i++)
-        if (strcmp(pg_node_name(graph, records[i - 1]).at, pg_node_name(graph, records[i]).at) > 0)
-            return false;
-    return graph->records.count >= LEAST_RECORDS;
-}
-
 void pg_read_dump(pg_builder *builder, pg_reader *reader)
 {
     pg_graph *graph = builder->graph;
     struct dump dump = {builder, graph, reader, pg_leaves_new(graph, reader)};
-    bool has_data = false;
+    bool has_data = false, has_msprobes_layout = memcmp(reader->at, "{\n \"", 4) == 0;
     pg_view key;
 
     for (size_t i = 0; i < PG_COUNT(dump.indexes); i++)
@@ -291,7 +280,7 @@ void pg_read_dump(pg_builder *builder, pg_reader *reader)
             pg_reader_skip(reader);
         }
     }
-    pg_intern_read_values(dump.leaves);
+    pg_intern_read_values(dump.leaves, true);
     pg_view level = pg_graph_string(graph, graph->header.level);
     if (pg_view_is(level, "L2") || pg_view_is(level, "debug"))
         pg_reader_fail(reader, PG_BAD_INPUT, "a dump of level %s has no graph; dump with level L0, L1 or mix",
@@ -299,11 +288,7 @@ void pg_read_dump(pg_builder *builder, pg_reader *reader)
     if (!has_data)
         pg_reader_fail(reader, PG_BAD_INPUT, "there is no \"data\" key; name a dump.json that msprobe wrote");
     complete_header(&dump);
-    if (looks_sorted(graph))
-        pg_graph_notice(graph, false,
-                        pg_format("%s has its keys sorted, so the order of execution is lost and suspects "
-                                  "may be misranked; use the file as msprobe wrote it",
-                                  reader->path));
+    pg_check_resaved(graph, reader->path, has_msprobes_layout);
     if (dump.flagged)
         pg_graph_notice(graph, true,
                         pg_format("%s: is_nan is set on %u of the records, first on %s; dump with the task "

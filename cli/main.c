@@ -35,10 +35,13 @@ static int run_export(pg_invocation *invocation)
     bool imports = pg_is_importable(options->target);
     json_t *summary = NULL;
     pg_error err;
-    pg_status status = !options->output || !(options->formats || imports)
-                           ? pg_fail(&err, PG_BAD_INPUT, "export needs --format F and -o DIR")
-                       : imports ? pg_run_job_interactively(&summary, options, &err)
-                                 : pg_export(options->target, options, &err);
+    pg_status status =
+        !options->output || !(options->formats || imports)
+            ? pg_fail(&err, PG_BAD_INPUT, "export needs --format F and -o DIR")
+        : options->rematch && !imports
+            ? pg_fail(&err, PG_BAD_INPUT, "--rematch is for a .vis or .vis.db; compare the dumps again")
+        : imports ? pg_run_job_interactively(&summary, options, &err)
+                  : pg_export(options->target, options, &err);
 
     json_decref(summary);
     return status == PG_OK ? PG_EXIT_PASS : pg_print_failure(&err);

@@ -88,22 +88,50 @@ static void pair(pg_comparison *comparison, const pg_compare_settings *settings)
     pg_matcher_close(&matcher);
 }
 
-/* A run from another seed differs everywhere, and would excuse any fault. */
-static pg_status check_same_start(const pg_comparison *control, pg_error *err)
+/* A run from another seed differs everywhere, and would excuse any fault. After an update, noise moves the
+ * weights. */
+static const char *other_start(const pg_comparison *control, uint32_t node, bool is_first_step)
 {
-    const pg_graph *golden = control->graph[PG_TARGET], *again = control->graph[PG_GOLDEN];
-    uint32_t node = control->suspects.count ? control->suspects.at[0].node : PG_ROOT;
     const pg_verdict *verdict = &control->verdicts.at[node];
-    bool other_weights = verdict->finding == PG_FINDING_WEIGHT_DIFFERS && verdict->input_error > 0.01F;
 
-    if (!other_weights && (verdict->finding != PG_FINDING_INPUT_DIFFERS || verdict->input_error <= 0.01F))
+    if (verdict->finding == PG_FINDING_WEIGHT_DIFFERS)
+        return is_first_step && verdict->input_error > 0.01F ? "weights" : NULL;
+    if (verdict->finding == PG_FINDING_ERROR_JUMPS)
+        return pg_takes_unseen_indices(control, node) ? "inputs" : NULL;
+    return verdict->finding == PG_FINDING_INPUT_DIFFERS && verdict->input_error > 0.01F ? "inputs" : NULL;
+}
+
+static bool have_equal_values(const pg_graph *a, const pg_graph *b)
+{
+    bool equal = a->values.count == b->values.count;
+
+    for (uint32_t i = 0; equal && i < a->values.count; i++)
+        equal = memcmp((const void *)a->values.at[i].stats, (const void *)b->values.at[i].stats,
+                       sizeof a->values.at->stats) == 0;
+    return equal;
+}
+
+static pg_status check_control(const pg_comparison *control, const pg_graph *target, bool is_first_step,
+                               pg_error *err)
+{
+    const pg_graph *again = control->graph[PG_GOLDEN];
+    const char *folder = pg_graph_string(again, again->header.folder).at;
+
+    if (!control->suspects.count)
         return PG_OK;
-    return pg_fail(
-        err, PG_BAD_INPUT,
-        "%s starts from other %s than the golden run, first at %s, so it cannot measure noise; record "
-        "it with the same seed and data",
-        pg_graph_string(again, again->header.folder).at, other_weights ? "weights" : "inputs",
-        pg_node_name(golden, node).at);
+    if (have_equal_values(again, target))
+        return pg_fail(err, PG_BAD_INPUT,
+                       "%s is a copy of the target run, so every fault would count as noise; measure the "
+                       "noise by a second golden run",
+                       folder);
+    uint32_t node = control->suspects.at[0].node;
+    const char *what = other_start(control, node, is_first_step);
+    return what ? pg_fail(err, PG_BAD_INPUT,
+                          "%s starts from other %s than the golden run, first at %s, so it cannot measure "
+                          "noise; record "
+                          "it with the same seed and data",
+                          folder, what, pg_node_name(control->graph[PG_TARGET], node).at)
+                : PG_OK;
 }
 
 /* Whatever separates two golden runs is noise. One node may agree by luck, so its neighbours count too. */
@@ -116,7 +144,7 @@ static pg_status calibrate(pg_comparison *comparison, const pg_compare_settings 
 
     control->borrows_graphs = true;
     if (status == PG_OK)
-        status = check_same_start(control, err);
+        status = check_control(control, comparison->graph[PG_TARGET], settings->is_first_step, err);
     for (uint32_t i = 0; status == PG_OK && i < comparison->graph[PG_TARGET]->records.count; i++) {
         uint32_t node = comparison->graph[PG_TARGET]->records.at[i],
                  golden = pg_partner(comparison, PG_TARGET, node);

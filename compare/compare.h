@@ -28,6 +28,7 @@ typedef struct {
     const struct pg_stored_matches *stored; /* of this step and rank, from an imported file */
     pg_graph *noise;                        /* a second golden run of this step and rank */
     const pg_watcher *watcher;
+    bool is_first_step; /* no weight has been updated yet */
 } pg_compare_settings;
 
 /* Pairs, judges and ranks a new comparison. Fails if the two dumps are of kinds that cannot be compared. */

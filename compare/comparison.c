@@ -133,6 +133,26 @@ bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match)
            pg_view_equal(pg_graph_string(a, a->header.framework), pg_graph_string(b, b->header.framework));
 }
 
+bool pg_takes_unseen_indices(const pg_comparison *comparison, uint32_t node)
+{
+    const pg_graph *graph = comparison->graph[PG_TARGET];
+
+    if (graph->header.basis != PG_BY_STATISTICS || graph->nodes.at[node].direction != PG_FORWARD)
+        return false;
+    PG_EACH_SLOT (slot, graph, node) {
+        uint32_t producer = graph->slots.at[slot].producer;
+
+        if (pg_slot_is_result(graph, slot) || pg_slot_form(graph, slot)->dtype != PG_DTYPE_INTEGER ||
+            pg_slot_form(graph, slot)->elements <= 2 ||
+            pg_slot_value(graph, slot)->stat_types[PG_MEAN] != PG_STAT_NULL)
+            continue;
+        if (producer == PG_NONE ||
+            pg_op_traits(pg_node_op(graph, graph->slots.at[producer].node)) & PG_OP_MOVES)
+            return true;
+    }
+    return false;
+}
+
 int pg_tensor_pair_order(const void *first, const void *second)
 {
     const uint32_t *a = first, *b = second; /* a pg_tensor_pair begins with its slots */
@@ -181,4 +201,44 @@ double pg_coverage(const pg_comparison *comparison)
     return comparison->pairs.count || comparison->graph[PG_TARGET]->header.basis == PG_BY_STRUCTURE
                ? PG_MIN(target, golden)
                : 0;
+}
+
+static bool is_recorded_opposite(const pg_comparison *comparison, pg_side side, uint32_t node)
+{
+    uint32_t partner = pg_partner(comparison, side, node);
+
+    return partner != PG_NONE && comparison->graph[pg_other_side(side)]->nodes.at[partner].order != PG_NONE;
+}
+
+/* The records after the last one that the other run has too. */
+struct tail {
+    uint32_t first;        /* its place among the records */
+    uint32_t of_the_model; /* modules and backward calls; optimizers make different calls in any port */
+};
+
+static struct tail tail_of(const pg_comparison *comparison, pg_side side)
+{
+    const pg_graph *graph = comparison->graph[side];
+    struct tail tail = {graph->records.count};
+
+    for (; tail.first && !is_recorded_opposite(comparison, side, graph->records.at[tail.first - 1]);
+         tail.first--) {
+        const pg_node *node = &graph->nodes.at[graph->records.at[tail.first - 1]];
+
+        tail.of_the_model += node->kind == PG_MODULE ? node->direction != PG_NO_DIRECTION
+                                                     : node->kind == PG_API && node->direction == PG_BACKWARD;
+    }
+    return tail;
+}
+
+uint32_t pg_first_record_past_end(const pg_comparison *comparison, pg_side side)
+{
+    enum { LEAST = 8, LEAST_PERCENT = 2 }; /* one run may well lack the backward of its first few calls */
+    const pg_graph *graph = comparison->graph[side];
+    struct tail own = tail_of(comparison, side), other = tail_of(comparison, pg_other_side(side));
+
+    return own.first && own.of_the_model >= PG_MAX(LEAST, graph->records.count / 100 * LEAST_PERCENT) &&
+                   own.of_the_model / 4 > other.of_the_model
+               ? graph->records.at[own.first]
+               : PG_NONE;
 }

@@ -237,6 +237,10 @@ static inline uint32_t pg_partner(const pg_comparison *comparison, pg_side side,
  */
 bool pg_is_same_call(const pg_comparison *comparison, const pg_match *match);
 
+/* Whether a forward call takes integers, such as token ids, that no recorded op made and of which only the
+ * extremes were compared. */
+bool pg_takes_unseen_indices(const pg_comparison *comparison, uint32_t node);
+
 int pg_tensor_pair_order(const void *first, const void *second);
 /* What is known of the files of two slots, or NULL. */
 const pg_tensor_pair *pg_find_tensor_pair(const pg_comparison *comparison,
@@ -251,4 +255,6 @@ static inline const pg_tensor_pair *pg_compared_tensors(const pg_comparison *com
 
 /* The share of records that were compared, on the side where it is lower. Structure dumps count nodes. */
 double pg_coverage(const pg_comparison *comparison);
+/* If the other run stops well before this side's does, this side's first record after that; else PG_NONE. */
+uint32_t pg_first_record_past_end(const pg_comparison *comparison, pg_side side);
 #endif

@@ -297,6 +297,10 @@ static void add_jump(pg_text *out, const pg_comparison *comparison, uint32_t nod
         pg_text_add(out, ", and no compared call inside explains it");
     else if (pg_op_traits(pg_node_op(graph, node)) & PG_OP_RANDOM)
         pg_text_add(out, "; it draws random numbers, so check the seeds");
+    else if (pg_takes_unseen_indices(comparison, node))
+        pg_text_add(
+            out,
+            "; only the Max and Min of its indices are known, so check that both runs read the same data");
 }
 
 static bool is_unmergeable(const pg_comparison *comparison, uint32_t target)

@@ -222,7 +222,7 @@ static bool read_section(struct array *array, const struct loader *loader, const
 
     if (section && (!section->element_size || size > loader->size || section->offset > loader->size - size))
         return false;
-    char *stored = pg_realloc(NULL, size, 1);
+    char *stored = pg_alloc_to_fill(size);
     *array = (struct array){stored, size ? section->count : 0, size ? section->count : 0};
     if (!size)
         return true;

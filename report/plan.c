@@ -178,6 +178,9 @@ static pg_status pair_crews(pg_plan *plan, json_t *summary, pg_error *err)
                                             runs[PG_NOISE_RUN].path, golden->place.step, golden->place.rank));
         PG_PUSH(plan->units, {target->place, {target, golden, noise}});
     }
+    if (plan->units.count && is_same_dump(plan, plan->units.at, PG_GOLDEN))
+        pg_summary_add_notice(
+            summary, pg_format("the target and the golden run are the same dump, %s", runs[PG_TARGET].path));
     for (int run = 0; run < PG_RUN_COUNT; run++)
         pg_map_free(&indexes[run]);
     return status == PG_OK ? check_noise(plan, err) : status;

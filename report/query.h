@@ -5,7 +5,7 @@
  * of each are remembered. */
 #ifndef PG_REPORT_QUERY_H
 #define PG_REPORT_QUERY_H
-#include "report/query_memory.h"
+#include "report/answers.h"
 #include "report/summary.h"
 
 typedef struct pg_query pg_query; /* borrows the comparison */
@@ -50,7 +50,7 @@ pg_status pg_resolve_node(uint32_t *node, const pg_comparison *comparison, pg_si
 
 /* The answer is a pg_narrowing: the rows that pass the filter, and those above them. Release *out even after
  * a failure. */
-pg_status pg_narrow(pg_memo **out, const pg_query *query, pg_filter *filter, pg_error *err);
+pg_status pg_narrow(pg_answer **out, const pg_query *query, pg_filter *filter, pg_error *err);
 
 /* Each appends one JSON value. */
 void pg_query_children(pg_text *out, const pg_query *query, pg_node_ref parent, pg_tree_filter filter,

@@ -115,8 +115,8 @@ pg_query *pg_query_new(const pg_comparison *comparison)
     pg_error unused;
 
     query->comparison = comparison;
-    query->narrowings = pg_memory_new(pg_narrowing_free);
-    query->searches = pg_memory_new(free);
+    query->narrowings = pg_answers_new(pg_narrowing_free);
+    query->searches = pg_answers_new(free);
     query->target_count = comparison->graph[PG_TARGET]->nodes.count;
     for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[side]; side++)
         query->side[side].position = find_positions(comparison->graph[side]);
@@ -128,8 +128,8 @@ void pg_query_free(pg_query *query)
 {
     if (!query)
         return;
-    pg_memory_free(query->narrowings);
-    pg_memory_free(query->searches);
+    pg_answers_free(query->narrowings);
+    pg_answers_free(query->searches);
     for (size_t i = 0; i < PG_COUNT(query->trees); i++)
         pg_tree_free(&query->trees[i]);
     for (pg_side_index *side = query->side; side < query->side + PG_SIDE_COUNT; side++) {

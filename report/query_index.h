@@ -57,7 +57,7 @@ struct pg_query {
     pg_pool ops;
     PG_VEC(uint64_t) op_ranking; /* the complement of an op's count above its id, so commonest first */
     pg_chart_index chart;
-    pg_memory *narrowings, *searches;
+    pg_answers *narrowings, *searches;
 };
 
 struct pg_narrowing {

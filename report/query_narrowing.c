@@ -48,7 +48,7 @@ static pg_status narrow(void **answer, void *context, pg_error *err)
     return PG_OK;
 }
 
-pg_status pg_narrow(pg_memo **out, const pg_query *query, pg_filter *filter, pg_error *err)
+pg_status pg_narrow(pg_answer **out, const pg_query *query, pg_filter *filter, pg_error *err)
 {
     pg_text terms = {0};
 

@@ -135,10 +135,10 @@ static pg_status find_hits(void **answer, void *context, pg_error *err)
     const pg_search_terms *terms = &search->terms;
     const pg_query *query = search->query;
     uint64_t *hits = pg_alloc(words_for(query), sizeof *hits);
-    pg_memo *narrowed = NULL;
+    pg_answer *narrowed = NULL;
     pg_status status = terms->filter ? pg_narrow(&narrowed, query, terms->filter, err) : PG_OK;
 
-    search->narrowing = narrowed && status == PG_OK ? pg_memo_answer(narrowed) : NULL;
+    search->narrowing = narrowed && status == PG_OK ? pg_answer_of(narrowed) : NULL;
     search->op = terms->op ? pg_pool_find(&query->ops, pg_view_of(terms->op)) : PG_NONE;
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++) {
         const pg_graph *graph = query->comparison->graph[side];
@@ -155,7 +155,7 @@ static pg_status find_hits(void **answer, void *context, pg_error *err)
     }
     for (pg_side side = 0; side < PG_SIDE_COUNT; side++)
         free(search->has_text[side]);
-    pg_memo_release(narrowed);
+    pg_answer_release(narrowed);
     if (status == PG_OK)
         *answer = hits;
     else
@@ -191,13 +191,13 @@ static void take_hits(pg_search *search, pg_place place, const uint64_t *hits)
 pg_status pg_search_graph(pg_search *search, const pg_query *query, pg_place place, pg_error *err)
 {
     pg_status status = check_deadline(search, err);
-    pg_memo *found = NULL;
+    pg_answer *found = NULL;
 
     search->query = query;
     if (status == PG_OK && (status = pg_recall(&found, query->searches, pg_search_question(search), find_hits,
                                                search, err)) == PG_OK)
-        take_hits(search, place, pg_memo_answer(found));
-    pg_memo_release(found);
+        take_hits(search, place, pg_answer_of(found));
+    pg_answer_release(found);
     return status;
 }
 

@@ -162,15 +162,6 @@ static void read_fields(struct draft *draft, pg_reader *reader)
     }
 }
 
-static uint64_t count_elements(const char *shape)
-{
-    double count = *shape == '[' || *shape == '(';
-
-    for (char *end; *(shape += strcspn(shape, "0123456789")); shape = end)
-        count *= (double)strtoull(shape, &end, 10);
-    return count < 0x1p63 ? (uint64_t)count : 0;
-}
-
 static uint32_t intern_value(struct draft *draft)
 {
     pg_shown *shown = draft->shown;
@@ -182,7 +173,7 @@ static uint32_t intern_value(struct draft *draft)
         draft->value.extra = intern(draft, pg_text_view(&shown->extra));
     if (is_tensor) {
         draft->value.text = draft->checksum;
-        draft->form.elements = count_elements(pg_graph_string(shown->builder.graph, draft->form.shape).at);
+        draft->form.elements = pg_count_elements(pg_graph_string(shown->builder.graph, draft->form.shape).at);
         shown->has_checksums |= draft->checksum != 0;
     }
     draft->form.kind = is_tensor ? PG_TENSOR : PG_SCALAR;

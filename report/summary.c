@@ -256,6 +256,20 @@ static void write_notices(pg_text *out, const pg_comparison *comparison, bool fa
     pg_json_end_array(out);
 }
 
+static void write_early_end(pg_text *out, const pg_comparison *comparison)
+{
+    for (pg_side side = 0; side < PG_SIDE_COUNT && comparison->graph[PG_GOLDEN]; side++) {
+        uint32_t next = pg_first_record_past_end(comparison, pg_other_side(side));
+
+        if (next == PG_NONE)
+            continue;
+        pg_json_object(out, "ends_early");
+        pg_json_string(out, "side", pg_side_names[side]);
+        pg_json_view(out, "before", pg_node_name(comparison->graph[pg_other_side(side)], next));
+        pg_json_end_object(out);
+    }
+}
+
 json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
 {
     static const char *const bases[] = {"statistics", "checksum", "tensor", "structure", "nothing"};
@@ -280,6 +294,7 @@ json_t *pg_digest_graph(const pg_comparison *comparison, pg_place place)
         pg_json_string(&out, "kernel_edges", target->tensor_origins.count ? "ge-graph" : "inferred");
     pg_json_integer(&out, "micro_steps", target->header.micro_steps);
     pg_json_integer(&out, "suspects", comparison->suspects.count);
+    write_early_end(&out, comparison);
     write_notices(&out, comparison, true);
     pg_json_end_object(&out);
     write_notices(&out, comparison, false);
@@ -363,6 +378,7 @@ json_t *pg_summary_put_graph(json_t *summary, json_t *digest)
             break;
     }
     if (index && same_place(entry, graph)) {
+        json_object_del(entry, "ends_early");
         json_object_update(entry, graph);
     } else {
         json_array_insert(graphs, index, entry = graph);
@@ -383,6 +399,7 @@ static bool has_verdict(const json_t *object, const char *verdict)
 static void add_graph_problems(json_t *problems, const json_t *summary, json_t *graph)
 {
     const json_t *coverage = json_object_get(graph, "coverage");
+    const char *side, *before;
     double share = json_number_value(coverage), least = number_of(summary, "min_coverage");
 
     json_array_extend(problems, json_object_get(graph, "problems"));
@@ -392,6 +409,12 @@ static void add_graph_problems(json_t *problems, const json_t *summary, json_t *
             pg_format("step %.0f rank %.0f: only %.1f%% of the records were compared, and the least is %g%%; "
                       "check that both dumps are of one model and scope",
                       number_of(graph, "step"), number_of(graph, "rank"), 100 * share, 100 * least));
+    else if (least >= pg_default_options().min_coverage &&
+             json_unpack(graph, "{s{ss ss}}", "ends_early", "side", &side, "before", &before) == 0)
+        append_text(problems,
+                    pg_format("step %.0f rank %.0f: the %s run ends where the other goes on with %s; did it "
+                              "stop early? If that is meant, give a --min-coverage under 50%%",
+                              number_of(graph, "step"), number_of(graph, "rank"), side, before));
 }
 
 void pg_summary_conclude(json_t *summary)

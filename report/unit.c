@@ -205,6 +205,7 @@ static pg_status compare_or_store(void *context, uint32_t index, pg_error *err)
     pg_compare_settings settings = work->workshop->settings;
 
     settings.stored = work->workshop->import ? &work->stored : NULL;
+    settings.is_first_step = work->unit->place.step == 0;
     settings.noise = work->graphs[PG_NOISE_RUN];
     return index == 0 ? pg_compare(work->comparison, &settings, err)
                       : pg_graph_writer_add_graphs(work->writer, work->comparison, err);

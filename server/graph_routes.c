@@ -57,7 +57,7 @@ static bool filter_parameters(pg_tree_filter *out, pg_request *request)
     if (!pg_succeeds(request,
                      pg_narrow(&request->narrowed, request->graph->query, request->filter, &request->err)))
         return false;
-    out->narrowing = pg_memo_answer(request->narrowed);
+    out->narrowing = pg_answer_of(request->narrowed);
     return true;
 }
 

@@ -27,7 +27,7 @@ struct pg_served {
     size_t size;              /* without its graphs */
     _Atomic uint32_t holders; /* the library is one, until it lets go */
     _Atomic uint32_t changes;
-    pg_memory *memory;
+    pg_answers *memory;
 };
 
 struct pg_library {
@@ -84,7 +84,7 @@ void pg_served_release(pg_served *served)
         pthread_mutex_destroy(&served->shelves[index].loading);
     }
     pthread_mutex_destroy(&served->editing);
-    pg_memory_free(served->memory);
+    pg_answers_free(served->memory);
     pg_result_free(served->result);
     free(served->shelves);
     free(served->summary.at);
@@ -135,7 +135,7 @@ pg_served *pg_library_add(pg_library *library, const char *id, pg_result *result
 
     *served = (pg_served){library,      pg_copy_string(id),
                           result,       pg_alloc(result->graphs.count, sizeof(struct shelf)),
-                          .holders = 2, .memory = pg_memory_new(free)};
+                          .holders = 2, .memory = pg_answers_new(free)};
     for (uint32_t index = 0; index < result->graphs.count; index++)
         pthread_mutex_init(&served->shelves[index].loading, NULL);
     pthread_mutex_init(&served->editing, NULL);
@@ -208,7 +208,7 @@ json_t *pg_served_summary(pg_served *served)
     return summary;
 }
 
-pg_status pg_served_recall(pg_memo **out, pg_served *served, const char *question, pg_work_out *work_out,
+pg_status pg_served_recall(pg_answer **out, pg_served *served, const char *question, pg_work_out *work_out,
                            void *context, pg_error *err)
 {
     char *dated = pg_format("%u %s", served->changes, question);

@@ -37,7 +37,7 @@ void pg_served_write_summary(pg_text *out, pg_served *served); /* the JSON membe
 json_t *pg_served_summary(pg_served *served);                  /* a copy, to json_decref() */
 
 /* As pg_recall(), for an answer about the whole result, to free(). An edit makes it be worked out anew. */
-pg_status pg_served_recall(pg_memo **out, pg_served *served, const char *question, pg_work_out *work_out,
+pg_status pg_served_recall(pg_answer **out, pg_served *served, const char *question, pg_work_out *work_out,
                            void *context, pg_error *err);
 
 /* Each gives a graph that must be released. */

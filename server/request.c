@@ -10,7 +10,7 @@ void pg_request_free(pg_request *request)
         return;
     if (request->reply.stream.context)
         request->reply.stream.close(request->reply.stream.context);
-    pg_memo_release(request->narrowed);
+    pg_answer_release(request->narrowed);
     pg_filter_free(request->filter);
     pg_open_graph_release(request->graph);
     pg_served_release(request->served);

@@ -47,7 +47,7 @@ typedef struct {
     pg_open_graph *graph;
     /* What the parameters ask of the ops; NULL if nothing. */
     pg_filter *filter;
-    pg_memo *narrowed;
+    pg_answer *narrowed;
 
     pg_reply reply;
     pg_error err;

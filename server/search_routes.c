@@ -87,15 +87,15 @@ bool pg_search_all_graphs(pg_request *request)
 {
     uint32_t graphs = pg_served_result(request->served)->graphs.count;
     struct sweep sweep = {request};
-    pg_memo *counted;
+    pg_answer *counted;
 
     if (!begin_search(&sweep.search, request, graphs > 1 ? SECONDS_FOR_ALL_GRAPHS : PG_SECONDS_FOR_ONE_GRAPH))
         return false;
     pg_status status = pg_served_recall(&counted, request->served, pg_search_question(sweep.search),
                                         search_every_graph, &sweep, &request->err);
     for (uint32_t index = 0; index < graphs && status == PG_OK && !sweep.is_done; index++)
-        if (!pg_search_skips(sweep.search, ((const uint32_t *)pg_memo_answer(counted))[index]))
+        if (!pg_search_skips(sweep.search, ((const uint32_t *)pg_answer_of(counted))[index]))
             status = search_at(&sweep, index);
-    pg_memo_release(counted);
+    pg_answer_release(counted);
     return end_search(request, sweep.search, status);
 }

@@ -3,7 +3,7 @@ import json
 import os
 import shutil
 
-from support import EXAMPLE_GOLDEN, EXAMPLE_TARGET, Case, forward, frame, read_vis, run, summary
+from support import EXAMPLE_GOLDEN, EXAMPLE_TARGET, Case, forward, frame, read_vis, run, summary, tensor, write_dump
 
 FILES = ("dump.json", "construct.json", "stack.json")
 OPS = [f"Torch.op.{call}.forward" for call in range(3)]
@@ -46,7 +46,38 @@ class SavedAgain(Case):
     def test_sorted_keys_lose_the_order_of_execution_and_that_is_said(self):
         dump = self.worker / "dump.json"
         dump.write_text(json.dumps(json.loads(dump.read_text()), sort_keys=True))
-        self.assertIn(f"{dump} has its keys sorted", summary("compare", self.target, EXAMPLE_GOLDEN)["notices"][0])
+        self.assertIn(f"{dump} has its keys sorted", summary("compare", self.target, EXAMPLE_GOLDEN)["problems"][0])
+
+    def test_sizes_in_quotes(self):
+        for quoted in (lambda shape: [str(size) for size in shape], str):
+            text = (EXAMPLE_TARGET / "step0" / "rank0" / "dump.json").read_text()
+            dump = json.loads(text, object_hook=lambda leaf: {**leaf, "shape": quoted(leaf["shape"])}
+                              if "shape" in leaf else leaf)
+            (self.worker / "dump.json").write_text(json.dumps(dump))
+            self.assert_as_clean(self.target)
+
+    def test_what_jq_makes_of_nan_and_infinity_does_not_pass(self):
+        def saved_again(most):
+            result = tensor(Max=most, Min=most and 0.0, Mean=most, Norm=most)
+            folder = write_dump(self.new_folder(), {"Torch.log.0.forward": forward([1.0], [result])})
+            (folder / "dump.json").write_text(json.dumps(json.loads((folder / "dump.json").read_text()), indent=2))
+            return summary("build", folder, expect=1)
+
+        self.assertIn("null statistics, first at Torch.log.0.forward", saved_again(None)["problems"][0])
+        self.assertEqual(saved_again(1.7976931348623157e308)["suspects"][0]["finding"], "non-finite")
+
+    def test_a_run_that_ends_early_does_not_pass(self):
+        dump = json.loads((EXAMPLE_GOLDEN / "step0" / "rank0" / "dump.json").read_text())
+        names = list(dump["data"])
+        for kept in (260, 350, 430):
+            data = {name: dump["data"][name] for name in names[:kept]}
+            (self.worker / "dump.json").write_text(json.dumps({**dump, "data": data}))
+            for runs, side in (((self.target, EXAMPLE_GOLDEN), "target"), ((EXAMPLE_GOLDEN, self.target), "golden")):
+                self.assertIn(f"the {side} run ends where", summary("compare", *runs, expect=1)["problems"][0])
+                self.assertEqual(summary("compare", *runs, "--min-coverage", "40%")["problems"], [])
+
+    def test_a_dump_against_itself_is_remarked_on(self):
+        self.assertIn("are the same dump", summary("compare", self.target, self.worker)["notices"][0])
 
     def test_stray_files_and_folders(self):
         for folder in (self.target, self.target / "step0", self.worker):

@@ -79,7 +79,7 @@ class Folders(Case):
         (bare / "step1").mkdir()
         for pair in ((blank, blank), (blank, bare), (bare, bare)):
             self.assertEqual(self.places("compare", *pair), [(0, 0)])
-            self.assertEqual(self.result["notices"], ["step 1 is empty on both sides, and was skipped"])
+            self.assertIn("step 1 is empty on both sides, and was skipped", self.result["notices"])
 
     def test_any_other_empty_step_is_an_error(self):
         full = self.run_folder("step0/rank0", "step1/rank0")

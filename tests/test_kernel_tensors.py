@@ -112,7 +112,7 @@ class Tensors(Case):
         (self.folder / f"T.k.1.1.{START}.output.0.ND.FLOAT").write_bytes(bytes(16))
         result = summary("compare", self.folder, self.folder, expect=1)
         self.assertEqual((result["coverage"], result["graphs"][0]["nodes"]), (0, 2))
-        self.assertIn("bare device bytes", result["notices"][0])
+        self.assertIn("bare device bytes", result["notices"][-1])
 
     def test_a_damaged_file_never_passes(self):
         kernels = chain(MODEL)

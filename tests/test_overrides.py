@@ -3,7 +3,7 @@ import json
 import tarfile
 import unittest
 
-from runs import Run, RunCase, chain
+from runs import Run, RunCase, chain, indices
 from support import ROOT, fixture, read_json, run, summary
 
 PUBLIC = ROOT.parent / "shared" / "corpus" / "public.tar.xz"
@@ -197,9 +197,25 @@ class SecondGolden(RunCase):
             self.assertIn(words, self.refused("compare", *pair, "--noise", *self.written(other)))
         self.assertEqual(summary("compare", *pair, "--noise", *self.written(model(1.0, 2.002)))["verdict"], "pass")
 
+    def test_another_batch_with_the_same_extremes_is_suspected_and_measures_no_noise(self):
+        ours, theirs = (chain(("Functional.embedding", [indices(64), 3.0], [result])) for result in (5.0, 5.1))
+        self.assertIn("check that both runs read the same data", self.compare(theirs, ours)["suspects"][0]["reason"])
+        target, golden, other = self.written(ours, ours, theirs)
+        self.assertIn("other inputs", self.refused("compare", target, golden, "--noise", other))
+
+    def test_weights_may_have_moved_by_a_later_step(self):
+        folders = []
+        for weight in (2.0, 2.0, 2.2):
+            layer = Run()
+            layer.linear("fc", 1.0, weight, weight * 3)
+            folders.append(layer.write(self.new_folder() / "step1" / "rank0").parent.parent)
+        self.assertEqual(summary("compare", *folders[:2], "--noise", folders[2])["verdict"], "pass")
+
     def test_the_target_cannot_be_its_own_noise(self):
         target, golden = self.written(two_ops(2.0, 6.0), two_ops(2.0, 3.0))
         self.assertIn("is the target run", self.refused("compare", target, golden, "--noise", target / "dump.json"))
+        (copy,) = self.written(two_ops(2.0, 6.0))
+        self.assertIn("a copy of the target", self.refused("compare", target, golden, "--noise", copy))
 
 
 class TypedByHand(RunCase):

@@ -14,6 +14,9 @@ export const TRANSLATIONS: Record<string, string> = {
     'step {1} rank {2} 只存在于{3*}（{4}）；请采集相同的 step 和 rank，或指定要比对的目录，或给出两侧的并行布局',
   'step %u rank %u is missing: shard %u/%u did not finish it, or its dumps have changed since; run that shard again':
     '缺少 step {1} rank {2}：分片 {3}/{4} 未完成，或其数据此后有变动；请重新运行该分片',
+  'step %.0f rank %.0f: the %s run ends where the other goes on with %s; did it stop early? If that is meant, give a --min-coverage under 50%%':
+    'step {1} rank {2}：{3*}在另一侧继续执行 {4} 之前就已结束；是否提前退出？若属预期，请将 --min-coverage 设为 50% 以下',
+  'the target and the golden run are the same dump, %s': '调试侧和标杆侧是同一份数据：{1}',
   'step %u is empty%s, and was skipped': 'step {1} {2*}为空，已跳过',
   ' on both sides': '两侧均',
   'step %u of %s holds no dump; did that step run?': '{2} 的 step {1} 没有数据；该 step 是否运行过？',
@@ -45,6 +48,8 @@ export const TRANSLATIONS: Record<string, string> = {
   'nodes that lie inside themselves': '嵌套在自身之内的节点',
   '%s has its keys sorted, so the order of execution is lost and suspects may be misranked; use the file as msprobe wrote it':
     '{1} 的键被排过序，执行顺序已丢失，可疑节点的排序可能有误；请使用 msprobe 写出的原始文件',
+  '%s has null statistics, first at %s, which is how jq and other tools save NaN; use the file as msprobe wrote it':
+    '{1} 中有为 null 的统计量，首次出现于 {2}；jq 等工具会把 NaN 存成 null，请使用 msprobe 写出的原始文件',
   '%s: is_nan is set on %u of the records, first on %s; dump with the task statistics to see the values':
     '{1}：{2} 条记录带有 is_nan 标记，第一条是 {3}；用 statistics 任务采集可查看数值',
   "%s/dump.json has no records; check that the step ran, and the dump's scope":
