@@ -79,7 +79,8 @@ static bool side_is_sound(const pg_comparison *comparison, pg_side side)
     const pg_graph *graph = comparison->graph[side];
 
     if (!graph)
-        return !comparison->matches.count && !comparison->pairs.count && !comparison->tensors.count;
+        return !comparison->standing[side].count && !comparison->matches.count && !comparison->pairs.count &&
+               !comparison->tensors.count;
     bool sound = comparison->standing[side].count == graph->nodes.count;
     PG_EACH (standing, comparison->standing[side])
         sound &= pg_is_id_or_none(standing->match, comparison->matches.count) &&
