@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/json_write.h"
+#include "builder/shape.h"
 
 /* Small enough for the processor's second cache; a tensor is mostly used again at once. */
 enum { CACHED_LEAVES = 512, CACHED_TEXT = 496, CACHED_HEADS = 256, CACHED_HEAD_TEXT = 208 };
@@ -190,15 +191,6 @@ static void read_other_member(pg_leaves *leaves, struct draft *draft, pg_view ke
                        "a leaf is over the limit of 16 MiB; is the file damaged?");
 }
 
-uint64_t pg_count_elements(const char *shape)
-{
-    double count = (*shape == '[' || *shape == '(') && !shape[strspn(shape, "[](), 0123456789")];
-
-    for (char *end; *(shape += strcspn(shape, "0123456789")); shape = end)
-        count *= (double)strtoull(shape, &end, 10);
-    return count < 0x1p63 ? (uint64_t)count : 0;
-}
-
 static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key)
 {
     pg_number ignored;
@@ -210,7 +202,12 @@ static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key
         draft->form.dtype_name = read_text(leaves);
         draft->is_tensor = true;
     } else if (pg_view_is(key, "shape")) {
+        bool is_text = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
+
         draft->form.shape = read_printed(leaves, &ignored);
+        if ((is_text || pg_view_contains(pg_text_view(&leaves->printed), ".")) &&
+            pg_respell_shape(&leaves->printed, pg_graph_string(leaves->graph, draft->form.shape).at))
+            draft->form.shape = intern(leaves, pg_text_view(&leaves->printed));
         draft->form.elements = pg_count_elements(pg_graph_string(leaves->graph, draft->form.shape).at);
     } else {
         return false;

@@ -29,7 +29,5 @@ void pg_intern_read_values(pg_leaves *leaves, bool is_last);
 /* For a leaf from elsewhere. Fills in value->form and form->dtype. */
 uint32_t pg_intern_value(pg_leaves *leaves, pg_value *value, pg_form *form);
 
-uint64_t pg_count_elements(const char *shape); /* of "[2, 3]"; 0 if that is no shape */
-
 bool pg_leaves_have_checksums(const pg_leaves *leaves);
 #endif

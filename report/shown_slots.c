@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/json_write.h"
+#include "builder/shape.h"
 #include "report/shown.h"
 
 /* The statistics come first, in the order of pg_stat. */

@@ -79,6 +79,17 @@ class SavedAgain(Case):
     def test_a_dump_against_itself_is_remarked_on(self):
         self.assertIn("are the same dump", summary("compare", self.target, self.worker)["notices"][0])
 
+    def test_shapes_spelt_in_other_ways(self):
+        def dump(shape):
+            return self.dump({OPS[0]: forward([1.0], [{**tensor(), "shape": shape}])})
+
+        for clean, spellings in (([2, 16], (["2", "16"], [2.0, 16.0], "(2, 16)", "[2,16]", "torch.Size([2, 16])")),
+                                 ([], ("()", "[]")), ([0, 3], (["0", "3"],))):
+            expected = self.vis("compare", dump(clean), dump(clean))
+            for shape in spellings:
+                self.assertEqual(self.vis("compare", dump(shape), dump(clean)), expected, shape)
+        self.assertEqual(summary("compare", dump(["16", "3"]), dump([2, 16]))["verdict"], "error")
+
     def test_stray_files_and_folders(self):
         for folder in (self.target, self.target / "step0", self.worker):
             for name in (".DS_Store", "._dump.json", "dump_error_info.log", "step7", "rank7", "dump.json.bak"):
