@@ -66,8 +66,8 @@ class Dumps(Case):
         run("build", EXAMPLE_TARGET, "-o", output, expect=0)
         before = {path: path.read_bytes() for path in output.iterdir()}
         wide = self.dump({OP: forward(kwargs={"k" * 8000: [None] * 50_000})})  # 400 MB of slots' names
-        # A sanitizer needs terabytes of addresses.
-        cap = ({"env": {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=32"}}
+        # A sanitizer needs terabytes of addresses. Its warning must not go where ./dev looks for reports.
+        cap = ({"env": {"ASAN_OPTIONS": "allocator_may_return_null=1:max_allocation_size_mb=32", "UBSAN_OPTIONS": ""}}
                if b"__asan_init" in BINARY.read_bytes()
                else {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_AS, (256 << 20, 256 << 20))})
         self.assertIn("out of memory", run("build", wide, "-o", output, expect=2, **cap).stderr)
