@@ -2,7 +2,9 @@
 """Times every match mode, merging, export and import on inputs of awkward shapes: tiny, large, and ten times that.
 
 A cell is the CPU milliseconds for each MB at the largest size, then how many times the large one's time that is. The MB
-are those of the dumps, and of the export that a path writes or reads. Each time is the best of two or three.
+are those of the dumps, and of the export that a path writes or reads; (L) marks a figure from the large size.
+The largest size runs once; the
+others count their best of three.
 """
 import os
 import shutil
@@ -30,6 +32,8 @@ PATHS = {"auto": "compare target golden -o result",
          "gate": "export result --format junit --format markdown -o export",
          "redump": "redump result -o export"}
 PAIR = "target", "golden"
+# msprobe's formats repeat each node's name and path, so for these inputs they take over 10 GB at a million nodes.
+BULKY, MOST_BULKY_NODES = ("deep", "long"), 200_000
 
 
 class Timing(NamedTuple):
@@ -54,7 +58,15 @@ def time_input(binary: Path, name: str, nodes: int, repeats: int) -> dict[str, T
         write_awkward_pair(folder, name, nodes)
         for side, copy in (("target", "ranks/rank0"), ("target", "ranks/rank1"), ("golden", "again")):
             shutil.copytree(folder / side, folder / copy, copy_function=os.link)
-        return {path: time_path(binary, folder, line, repeats) for path, line in PATHS.items()}
+        return {path: time_path(binary, folder, line, repeats) for path, line in PATHS.items()
+                if not ("vis" in path and name in BULKY and nodes > MOST_BULKY_NODES)}
+
+
+def cell(path: str, large: dict[str, Timing], largest: dict[str, Timing]) -> str:
+    if path not in largest:
+        return f"{large[path].cost.cpu * 1e9 / large[path].size:7.1f} (L)"
+    cost, size = largest[path]
+    return f"{cost.cpu * 1e9 / size:7.1f} x{cost.cpu / large[path].cost.cpu:<2.0f}"
 
 
 def main() -> None:
@@ -62,16 +74,13 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=200_000, help="at the largest size (200000)")
     parser.add_argument("--inputs", nargs="+", choices=AWKWARD_PAIRS, default=AWKWARD_PAIRS)
     options = parser.parse_args()
-    sizes = (TINY, 3), (options.nodes // 10, 3), (options.nodes, 2)
+    sizes = (TINY, 3), (options.nodes // 10, 3), (options.nodes, 1)
     columns = [[time_input(options.bin, name, *size) for size in sizes] for name in options.inputs]
-    print(f"{'':12}", *(f"{name:>11}" for name in options.inputs), "  tiny, ms   peak MB")
+    print(f"{'':12}", *(f"{name:>11}" for name in options.inputs), " tiny, ms")
     print(f"{'MB of dumps':12}", *(f"{largest['auto'].size / 1e6:11.0f}" for *_, largest in columns))
     for path in PATHS:
-        cells = (f"{largest[path].cost.cpu * 1e9 / largest[path].size:7.1f} "
-                 f"x{largest[path].cost.cpu / large[path].cost.cpu:<2.0f}"
-                 for _, large, largest in columns)
-        print(f"{path:12}", *cells, f"{max(tiny[path].cost.seconds for tiny, *_ in columns) * 1000:10.0f}"
-              f"{max(largest[path].cost.peak for *_, largest in columns) / 1e6:10.0f}")
+        print(f"{path:12}", *(cell(path, large, largest) for _, large, largest in columns),
+              f"{max(tiny[path].cost.seconds for tiny, *_ in columns) * 1000:9.0f}")
 
 
 if __name__ == "__main__":

@@ -17,8 +17,8 @@ enum { BATCH_ROWS = 1024 };
 /* The file is a draft until it is renamed, so it needs no journal. The indexes are msprobe's, less what none
  * of its queries can use: index5, and most rows of the last two. */
 static const char schema[] =
-    "PRAGMA page_size = 65536; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-    "PRAGMA cache_size = -8192; BEGIN;"
+    "PRAGMA page_size = 16384; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+    "PRAGMA cache_size = -32768; BEGIN;"
     "CREATE TABLE tb_nodes (id TEXT PRIMARY KEY, graph_id TEXT NOT NULL, node_order INTEGER NOT NULL,"
     " node_name TEXT NOT NULL, node_type TEXT NOT NULL, up_node TEXT, sub_nodes TEXT,"
     " precision_index INTEGER, overflow_level TEXT, micro_step_id INTEGER NOT NULL, matched_node_link TEXT,"
