@@ -71,7 +71,9 @@ async function freshRow(page, selector, used) {
       used.add(name);
       await page.locator(named(name)).first().scrollIntoViewIfNeeded();
       await page.waitForTimeout(100);
-      return name;
+      // In a list of a million rows, scrolling by a few pixels can pass the row by.
+      if (await page.locator(named(name)).count()) return name;
+      continue;
     }
     await page.getByRole('tree').evaluate((tree) => tree.scrollBy(0, 300));
     await page.waitForTimeout(30);
