@@ -3,8 +3,7 @@
 
 A cell is the CPU milliseconds for each MB at the largest size, then how many times the large one's time that is. The MB
 are those of the dumps, and of the export that a path writes or reads; (L) marks a figure from the large size.
-The largest size runs once; the
-others count their best of three.
+Only the tiny size runs more than once.
 """
 import os
 import shutil
@@ -74,7 +73,7 @@ def main() -> None:
     parser.add_argument("--nodes", type=int, default=200_000, help="at the largest size (200000)")
     parser.add_argument("--inputs", nargs="+", choices=AWKWARD_PAIRS, default=AWKWARD_PAIRS)
     options = parser.parse_args()
-    sizes = (TINY, 3), (options.nodes // 10, 3), (options.nodes, 1)
+    sizes = (TINY, 3), (options.nodes // 10, 1), (options.nodes, 1)
     columns = [[time_input(options.bin, name, *size) for size in sizes] for name in options.inputs]
     print(f"{'':12}", *(f"{name:>11}" for name in options.inputs), " tiny, ms")
     print(f"{'MB of dumps':12}", *(f"{largest['auto'].size / 1e6:11.0f}" for *_, largest in columns))

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs every benchmark, one after the other, and exits with 1 if any misses its target or cannot run.
 
-It takes about half an hour on two cores, and 20 GB in TMPDIR. Each part is also a script here, with options of its own.
+It needs about 12 GB in TMPDIR. Each part is also a script here, with options of its own.
 """
 import shutil
 import subprocess
