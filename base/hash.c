@@ -59,9 +59,14 @@ static bool has_key(const void *context, uint32_t id)
     return wanted->map->entries.at[id].key == wanted->key;
 }
 
+static uint32_t hash_of(uint64_t key)
+{
+    return (uint32_t)pg_mix(0, key);
+}
+
 static uint32_t find_entry(const pg_map *map, uint64_t key)
 {
-    return pg_index_find(&map->index, pg_map_hash(key), has_key, &(struct wanted_key){map, key});
+    return pg_index_find(&map->index, hash_of(key), has_key, &(struct wanted_key){map, key});
 }
 
 uint32_t pg_map_get(const pg_map *map, uint64_t key)
@@ -78,9 +83,14 @@ uint32_t *pg_map_at(pg_map *map, uint64_t key, uint32_t initial)
     if (id == PG_NONE) {
         id = map->entries.count;
         PG_PUSH(map->entries, {key, initial});
-        pg_index_add(&map->index, pg_map_hash(key), id);
+        pg_index_add(&map->index, hash_of(key), id);
     }
     return &map->entries.at[id].value;
+}
+
+void pg_map_prefetch(const pg_map *map, uint64_t key)
+{
+    pg_index_prefetch(&map->index, hash_of(key));
 }
 
 void pg_map_free(pg_map *map)

@@ -61,13 +61,9 @@ typedef struct {
     entries; /* in order of insertion */
 } pg_map;
 
-static inline uint32_t pg_map_hash(uint64_t key)
-{
-    return (uint32_t)pg_mix(0, key);
-}
-
 uint32_t pg_map_get(const pg_map *map, uint64_t key); /* PG_NONE if absent */
 /* The value's place, valid until the next insertion. A new key starts with `initial`. */
 uint32_t *pg_map_at(pg_map *map, uint64_t key, uint32_t initial);
+void pg_map_prefetch(const pg_map *map, uint64_t key); /* see PG_PREFETCH_TURNS */
 void pg_map_free(pg_map *map);
 #endif

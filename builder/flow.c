@@ -63,7 +63,7 @@ static void number_fingerprints(struct flow *flow)
         uint64_t key = keys[id];
         double norm = value->stats[PG_NORM];
 
-        pg_index_prefetch(&numbers.index, pg_map_hash(keys[id + PG_PREFETCH_TURNS]));
+        pg_map_prefetch(&numbers, keys[id + PG_PREFETCH_TURNS]);
         if (!key)
             continue;
         /* The Norm of a transposed view is summed in another order, and may differ in its last digits. */

@@ -47,7 +47,6 @@ pg_leaves *pg_leaves_new(pg_graph *graph, pg_reader *reader)
 
     leaves->graph = graph;
     leaves->reader = reader;
-
     return leaves;
 }
 
@@ -191,10 +190,20 @@ static void read_other_member(pg_leaves *leaves, struct draft *draft, pg_view ke
                        "a leaf is over the limit of 16 MiB; is the file damaged?");
 }
 
-static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key)
+static void read_shape(pg_leaves *leaves, pg_form *form)
 {
+    bool is_text = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
     pg_number ignored;
 
+    form->shape = read_printed(leaves, &ignored);
+    if ((is_text || pg_view_contains(pg_text_view(&leaves->printed), ".")) &&
+        pg_respell_shape(&leaves->printed, pg_graph_string(leaves->graph, form->shape).at))
+        form->shape = intern(leaves, pg_text_view(&leaves->printed));
+    form->elements = pg_count_elements(pg_graph_string(leaves->graph, form->shape).at);
+}
+
+static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key)
+{
     if (pg_view_is(key, "type")) {
         draft->is_typed = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
         draft->form.type = read_text(leaves);
@@ -202,13 +211,7 @@ static bool read_form_member(pg_leaves *leaves, struct draft *draft, pg_view key
         draft->form.dtype_name = read_text(leaves);
         draft->is_tensor = true;
     } else if (pg_view_is(key, "shape")) {
-        bool is_text = pg_reader_peek(leaves->reader) == PG_JSON_STRING;
-
-        draft->form.shape = read_printed(leaves, &ignored);
-        if ((is_text || pg_view_contains(pg_text_view(&leaves->printed), ".")) &&
-            pg_respell_shape(&leaves->printed, pg_graph_string(leaves->graph, draft->form.shape).at))
-            draft->form.shape = intern(leaves, pg_text_view(&leaves->printed));
-        draft->form.elements = pg_count_elements(pg_graph_string(leaves->graph, draft->form.shape).at);
+        read_shape(leaves, &draft->form);
     } else {
         return false;
     }

@@ -117,7 +117,7 @@ static bool goes(const pg_graph *graph, uint32_t id, pg_direction direction, con
     const pg_node *later = &graph->nodes.at[PG_MIN(id + PG_PREFETCH_TURNS, graph->nodes.count - 1)];
 
     if (later->direction == direction)
-        pg_index_prefetch(&calls->index, pg_map_hash(call_key(later)));
+        pg_map_prefetch(calls, call_key(later));
     return graph->nodes.at[id].direction == direction && graph->nodes.at[id].kind != PG_GRADIENTS;
 }
 

@@ -128,8 +128,7 @@ static pg_status check_control(const pg_comparison *control, const pg_graph *tar
     const char *what = other_start(control, node, is_first_step);
     return what ? pg_fail(err, PG_BAD_INPUT,
                           "%s starts from other %s than the golden run, first at %s, so it cannot measure "
-                          "noise; record "
-                          "it with the same seed and data",
+                          "noise; record it with the same seed and data",
                           folder, what, pg_node_name(control->graph[PG_TARGET], node).at)
                 : PG_OK;
 }

@@ -139,9 +139,7 @@ static float module_likeness(const pg_matcher *matcher, uint32_t target, uint32_
                       *b = &matcher->side[PG_GOLDEN].contents[golden];
     bool same_weights = a->weights && a->weights == b->weights;
     bool same_parameters = a->parameters && a->parameters == b->parameters;
-
     bool same_place = a->place == b->place;
-
     /* A container of many layers must not pass for one of them. */
     bool same_scale = same_parameters || PG_MAX(a->nodes, b->nodes) <= 2 * PG_MIN(a->nodes, b->nodes) + 8;
 
